@@ -75,22 +75,26 @@ add_device() {
 	rdma link add "$1" type "${DEVICES[$1]% *}" netdev "${DEVICES[$1]#* }"
 }
 
+# A trap may be lost, so it also sweeps by the clock.
+keep_subnet() {
+	start_manager ib-h1 'sweep_interval 10'
+}
+
 replace_a_device() {
 	pick "${!DEVICES[@]}"
 	timeout 120 rdma link del "$picked"
 	wait_for add_device "$picked"
-	[[ $picked == db ]] || return 0
-	await_gids db "$B"
-	nvme_reopen
-}
-
-# OpenSM does not outlive its HCA, and a sweep may fail in a flap.
-keep_subnet() {
-	until [[ -e /tmp/enough ]]; do
-		in_state ACTIVE ib-h1 ib-h2 ||
-			OSM_CACHE_DIR=/tmp timeout 60 opensm --once -g "$(guid ib-h1)" -t 500 -f /tmp/sm.log || true
-		sleep 2
-	done &>/dev/null
+	case $picked in
+	db)
+		await_gids db "$B"
+		nvme_reopen
+		;;
+	ib-h1)
+		# OpenSM never finds its HCA again.
+		kill -KILL "$manager" 2>/dev/null || true
+		keep_subnet
+		;;
+	esac
 }
 
 set_up() {
@@ -105,6 +109,7 @@ set_up() {
 	second_detour | ip -batch -
 	modprobe -a ib_uverbs rdma_ucm ib_umad nvme-rdma
 	fabric pair
+	keep_subnet
 	for device in da db ra rb sa sb; do
 		add_device $device
 	done
@@ -125,8 +130,6 @@ test_soak() {
 
 	RANDOM=${TERN_SOAK_SEED:-1}
 	set_up
-	keep_subnet &
-	workers+=($!)
 	for job in "${JOBS[@]}"; do
 		: >"/tmp/$job.tally"
 		keep_at "$job" &
@@ -155,4 +158,7 @@ test_soak() {
 	wait "${workers[@]}"
 	no_wrong_data /tmp/*.out
 	expect 'packets lost' "$(lost)" -gt 100
+	for job in roce/wa iwarp/wc infiniband/ib-h1; do
+		expect "bytes of $job" "$(if_counter "${job#*/}" tx_bytes)" -gt $(($(rounds "${job%/*}") * 20 * 40000))
+	done
 }
