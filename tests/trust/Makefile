@@ -6,7 +6,7 @@ SYSROOT ?= /
 
 .PHONY: all
 all: $(O)/hoard
-	$(MAKE) -C ../ib O=$(abspath $(O)/../ib)
+	$(MAKE) -C ../bypass O=$(abspath $(O)/../bypass)
 	$(MAKE) -C ../srd O=$(abspath $(O)/../srd)
 
 $(O)/hoard: hoard.c

@@ -1,26 +1,51 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # The first allocation that Tern makes for a job fails, then the second, and so on to the last.
-# time limit: 1800 s
+# boot arguments: nr_cpus=1
+# time limit: 3600 s
 # long run
 
 . "$TOP/tests/trust/lib.sh"
+. "$TOP/tests/bypass/lib.sh"
+. "$TOP/tests/link/lib.sh"
 
 SLAB=/sys/kernel/debug/failslab PAGES=/sys/kernel/debug/fail_page_alloc
+MODULES=(tern_core tern_transport tern_udp tern_roce tern_iwarp tern_ib tern_srd)
 
-# aim_at_tern: only what is called from its modules, or nearly, can fail.
+# bounds PATTERN: where the functions lie whose "NAME [MODULE]" matches. They must be neighbours.
+bounds() {
+	awk -v wanted="$1" '$2 ~ /^[tT]$/ && $3 !~ /^__pfx/ {
+		if (inside) end = $1
+		inside = $3 " " $4 ~ wanted
+		if (inside && !start) start = $1
+	} END { if (!start) exit 1; print "0x" start, "0x" (inside ? "ffffffffffffffff" : end) }' /tmp/symbols
+}
+
+# aim DEPTH START END: only what is called from there, within so many frames, can fail.
+aim() {
+	local knobs
+
+	for knobs in $SLAB $PAGES; do
+		echo "$1" >"$knobs/stacktrace-depth"
+		echo "$2" >"$knobs/require-start"
+		echo "$3" >"$knobs/require-end"
+	done
+}
+
 aim_at_tern() {
-	local bounds knobs
+	local knobs range
 
 	tern_only
 	modprobe -a ib_uverbs rdma_ucm ib_umad veth
 	unload_driver
-	modprobe -a tern_roce tern_iwarp tern_ib tern_srd
-	mapfile -t bounds < <(awk '$2 ~ /t/ && $4 ~ /tern_/ { print "0x" $1 }' /proc/kallsyms | sort | sed -n '1p;$p')
+	modprobe -a "${MODULES[@]}"
+	{ grep -m1 -A4 ' __alloc_object$' && grep -F '[tern_'; } </proc/kallsyms | sort >/tmp/symbols
+
+	# kmemleak keeps its record of each object in another.
+	range=$(bounds '^__alloc_object $')
+	echo "${range% *}" >$SLAB/reject-start
+	echo "${range#* }" >$SLAB/reject-end
 	for knobs in $SLAB $PAGES; do
-		echo "${bounds[0]}" >"$knobs/require-start"
-		echo "${bounds[1]}" >"$knobs/require-end"
-		set_value "$knobs/stacktrace-depth" 8
 		set_value "$knobs/ignore-gfp-wait" N
 		set_value "$knobs/verbose" 0
 		set_value "$knobs/times" 0
@@ -28,13 +53,19 @@ aim_at_tern() {
 	done
 	set_value $PAGES/min-order 0
 	set_value $PAGES/ignore-gfp-highmem N
+	range=$(bounds ' .tern_')
+	aim 8 "${range% *}" "${range#* }"
 }
 
 # fail_the_nth $SLAB|$PAGES N. The kernel lets "space" pages pass. A slab allocation fails when its count of them is a
 # multiple of the interval. That count is never reset, but stops once "times" is spent, and then is the interval.
+# An interval of 1 counts nothing.
 fail_the_nth() {
+	local count
+
+	count=$(<"$1/interval")
 	if [[ $1 == "$SLAB" ]]; then
-		echo $(($(<"$1/interval") + $2)) >"$1/interval"
+		echo $(((count > 1 ? count : 0) + $2)) >"$1/interval"
 	else
 		echo "$2" >"$1/space"
 	fi
@@ -45,26 +76,75 @@ has_failed() {
 	(($(<"$1/times") == 0))
 }
 
+# attempt JOB...: sets status. Whatever that is, no byte may be wrong.
+attempt() {
+	"$@" &>/tmp/job.log && status=0 || status=$?
+	no_wrong_data /tmp/job.log
+}
+
+succeeded() {
+	expect "status $1 ($(</tmp/job.log))" "$status" -eq 0
+}
+
 # each_fails JOB...: the job may fail only when an allocation has, and must leave things so that it can work.
 each_fails() {
-	local knobs n status
+	local knobs n start
 
-	fail_the_nth $SLAB 1
-	until has_failed $SLAB; do
-		"$@" &>/dev/null || true
-	done
-
-	for knobs in $SLAB $PAGES; do
+	for knobs in $PAGES $SLAB; do
+		start=$SECONDS
 		for ((n = 1; ; n++)); do
 			fail_the_nth "$knobs" $n
-			"$@" &>/tmp/job.log && status=0 || status=$?
-			no_wrong_data /tmp/job.log
+			attempt "$@"
 			has_failed "$knobs" || break
 		done
-		echo 0 >"$knobs/times"
-		expect "status with no failure ($(</tmp/job.log))" $status -eq 0
-		echo "$*: ${knobs##*/} struck $((n - 1)) times"
-		[[ $knobs == "$PAGES" ]] || ((n > 1)) || fail 'no allocation was reached'
+		succeeded 'with no failure'
+		echo "$*: ${knobs##*/} struck $((n - 1)) times in $((SECONDS - start)) s"
+		[[ $knobs == "$SLAB" ]] || echo 0 >$PAGES/times
+	done
+	expect 'allocations reached' $n -gt 1
+	# The count must stop at the interval again.
+	until has_failed $SLAB; do
+		attempt "$@"
+	done
+}
+
+# first_fail COUNT FUNCTION survives|recovers JOB...: the same for the first allocations under one function. A job
+# that survives succeeds each time, and one that recovers does so afterwards.
+first_fail() {
+	local n range
+
+	range=$(bounds "^$2[] ]")
+	aim 16 "${range% *}" "${range#* }"
+	for ((n = 1; n <= $1; n++)); do
+		fail_the_nth $SLAB $n
+		attempt "${@:4}"
+		has_failed $SLAB || fail "allocation $n of $2 was not reached: $(</tmp/job.log)"
+		[[ $3 == recovers ]] || succeeded "without allocation $n of $2"
+		echo "$2: without allocation $n, the status is $status"
+	done
+	[[ $3 == survives ]] || attempt "${@:4}"
+	succeeded "after the failures of $2"
+}
+
+verbs() { verbs-cases da "$A" db "$B" "$@"; }
+srd_verbs() { srd-cases da "$A" db "$B" "$@"; }
+pings() { round_limit=8 rping_round "$A" "$B" 7000 2; }
+
+reload() {
+	modprobe "$1" && rmmod "$1"
+}
+
+test_modules() {
+	local module
+
+	aim_at_tern
+	unload_driver
+	# Nobody knows where a module will lie.
+	aim 8 0xffffffffa0000000 0xffffffffff000000
+	for module in tern_{core,transport,roce,iwarp,ib,srd}; do
+		[[ $module != tern_roce ]] || modprobe tern_udp
+		each_fails reload "$module"
+		modprobe "$module"
 	done
 }
 
@@ -86,25 +166,108 @@ test_roce() {
 	aim_at_tern
 	wire
 	links
-	round_limit=8 each_fails rping_round "$A" "$B" 7000 2
+	each_fails pings
+}
+
+test_rarer_verbs() {
+	aim_at_tern
+	wire
+	links
+	first_fail 1 alloc_mw recovers verbs windows.serve_uc
+	first_fail 1 tern_odp_create recovers verbs 'paging.key_follows*'
+	first_fail 2 serve_waits recovers verbs 'paging.key_follows*'
+	first_fail 2 tern_hold_add recovers verbs 'paging.every_operation*'
+	first_fail 3 attach_mcast recovers verbs 'multicast.copy_goes*'
+	first_fail 1 tern_hca_loop_back recovers verbs 'multicast.copy_goes*'
+	first_fail 1 tern_poller_attach recovers bypassing verbs 'srq.qps_take*'
+}
+
+test_rough_wire() {
+	aim_at_tern
+	wire
+	links
+	lose 10
+	first_fail 3 tern_early_keep survives verbs 'loss.a_few*'
+	first_fail 2 tern_recovery_room survives verbs 'loss.a_few*'
+	nft flush ruleset
+	option selective_repeat N
+	tc qdisc add dev wa root netem loss 30% ecn
+	first_fail 1 tern_pacer_slow_down survives verbs 'loss.a_few*'
+}
+
+is_rejected() {
+	timeout 60 rping -c -I "$A" -a "$B" -C 1 2>&1 | grep RDMA_CM_EVENT_REJECTED
+}
+
+test_refusal_of_roce_v1() {
+	aim_at_tern
+	wire
+	roce_v1 Y
+	link da wa "$A"
+	roce_v1 N
+	link db wb "$B"
+	cm_uses_v1 da
+	first_fail 2 roce_v1_refuse survives is_rejected
+}
+
+connect_a_disk() {
+	nvme connect -t rdma -w "$A" -a "$B" -s 4420 -n "$NQN" -i 1 -Q 16 && nvme_disconnect
+}
+
+test_kernel_consumer() {
+	aim_at_tern
+	wire
+	links
+	nvme_serve "$B"
+	modprobe nvme-rdma
+	first_fail 4 alloc_mr recovers connect_a_disk
+	first_fail 2 'prepare .tern_transport' recovers connect_a_disk
 }
 
 test_iwarp() {
 	aim_at_tern
 	wire
 	rnics
-	round_limit=8 each_fails rping_round "$A" "$B" 7000 2
+	each_fails pings
+	iwarp_option crc N
+	first_fail 1 iwarp_loan_make survives verbs 'rnic.data_is*'
+	set_value /proc/sys/net/ipv4/tcp_rmem '4096 16384 16384'
+	first_fail 2 iwarp_inbox_spill recovers verbs 'frames.cramped*'
+}
+
+add_a_switch() {
+	ternctl switch add s wa wb && ternctl switch del s
+}
+
+add_a_router() {
+	local status=0
+
+	ternctl router add r wa wb || return
+	ternctl route add r 2001:db8:0:4::/64 port 2 lid 9 || status=$?
+	wait_for ternctl router del r
+	return $status
+}
+
+test_switch_and_router() {
+	aim_at_tern
+	wire
+	each_fails add_a_switch
+	each_fails add_a_router
 }
 
 test_infiniband() {
 	aim_at_tern
-	subnet pair
-	round_limit=8 each_fails infiniband_round 2
+	subnet star 2
+	kill "$manager"
+	each_fails smpquery -C ib-h1 -t 1000 nodeinfo "$(lid ib-h2)"
+	round_limit=8 each_fails infiniband_round 1
 }
 
 test_srd() {
 	aim_at_tern
 	wire
 	srds
-	each_fails srd-cases da "$A" db "$B" numbered.a_few
+	each_fails srd_verbs 'messages.inline*'
+	first_fail 2 srd_reads_send survives srd_verbs 'messages.many_reads*'
+	first_fail 2 srd_question_add survives srd_verbs 'messages.many_reads*'
 }

@@ -4,7 +4,7 @@
 
 . "$TOP/tests/ib/lib.sh"
 
-WRONG_DATA='data mismatch|invalid data|verify failed|verify: bad|differ|memcmp|seen\[number|length_of'
+WRONG_DATA='data mismatch|invalid data|verify failed|verify: bad|differ|memcmp|seen\[number|length_of|# .*byte [0-9]+ of'
 
 # duet SECONDS 'SERVER' 'CLIENT': succeeds if the client does. It tries until the server listens or ends.
 duet() {
