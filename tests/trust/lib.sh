@@ -21,9 +21,12 @@ duet() {
 	return $status
 }
 
-# rping_round FROM TO PORT COUNT
+# rping_round FROM TO PORT COUNT: the last ping must show, as rping exits with 0 when it is cut off.
 rping_round() {
-	duet "${round_limit:-40}" "rping -s -a $2 -p $3 -S 40000 -V" "rping -c -I $1 -a $2 -p $3 -S 40000 -V -C $4"
+	local rping="rping -a $2 -p $3 -S 40000 -V"
+
+	duet "${round_limit:-40}" "$rping -s" "$rping -c -I $1 -C $4 -v >/tmp/pings.$3" &&
+		grep -q "^ping data: rdma-ping-$(($4 - 1)):" "/tmp/pings.$3"
 }
 
 # infiniband_round COUNT

@@ -11,11 +11,12 @@ JOBS=(nvme nfs roce iwarp infiniband srd)
 declare -A DEVICES=([da]='tern wa' [db]='tern wb' [ra]='tern-iwarp wc' [rb]='tern-iwarp wd'
 	[sa]='tern-srd wa' [sb]='tern-srd wb' [ib-h1]='tern-ib ib-h1' [ib-h2]='tern-ib ib-h2')
 
+# A disk that has gone reads as empty. With libaio, fio would then verify what its buffer held before.
 job_nvme() {
 	nvme_disk || { timeout 60 nvme connect -t rdma -w "$A" -a "$B" -s 4420 -n "$NQN" -c 2 -i 1; return 1; }
-	fio --name=soak --filename="$(nvme_disk)" --size=4m --direct=1 --ioengine=libaio --iodepth=4 \
-		--rw=randwrite --bsrange=4k-128k --verify=crc32c --verify_fatal=1 --verify_state_save=0 \
-		--randrepeat=0 --thread --eta=never --minimal
+	fio --name=soak --filename="$(nvme_disk)" --direct=1 --ioengine=psync --numjobs=4 --size=1m \
+		--offset_increment=1m --rw=randwrite --bsrange=4k-128k --verify=crc32c --verify_fatal=1 \
+		--verify_state_save=0 --randrepeat=0 --thread --eta=never --minimal
 }
 
 job_nfs() {
@@ -107,6 +108,8 @@ set_up() {
 	ip address add $C/24 dev wc
 	ip address add $D/24 dev wd
 	second_detour | ip -batch -
+	# Or traffic would take lo while its link is down.
+	printf 'rule add pref 200 to %s unreachable\n' "$A" "$B" $C $D | ip -batch -
 	modprobe -a ib_uverbs rdma_ucm ib_umad nvme-rdma
 	fabric pair
 	keep_subnet
