@@ -58,6 +58,9 @@ pair() {
 	serve "$1"
 	(eval "$2") &>/tmp/client.log ||
 		fail "the client failed: $(</tmp/client.log)"$'\n'"the server said: $(</tmp/server.log)"
+	# rping exits with 0 when it is cut off.
+	[[ ! $(</tmp/client.log) =~ 'wait for RDMA_WRITE'|'post send error' ]] ||
+		fail "the client did not finish: $(</tmp/client.log)"
 	served
 }
 
