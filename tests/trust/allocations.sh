@@ -141,9 +141,9 @@ test_modules() {
 	unload_driver
 	# Nobody knows where a module will lie.
 	aim 8 0xffffffffa0000000 0xffffffffff000000
-	for module in tern_{core,transport,roce,iwarp,ib,srd}; do
-		[[ $module != tern_roce ]] || modprobe tern_udp
-		each_fails reload "$module"
+	for module in "${MODULES[@]}"; do
+		# These two allocate nothing as they load.
+		[[ $module == tern_udp || $module == tern_roce ]] || each_fails reload "$module"
 		modprobe "$module"
 	done
 }
