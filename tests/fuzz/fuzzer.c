@@ -13,6 +13,7 @@
 #define HANG_S 100
 /* Such an input is not kept, or its offspring would take all the time. */
 #define SLOW_MS 400
+#define REPORT_MESSAGES 50000
 
 /* A machine check, a bad page, an oops or a warning; KASAN's reports count as bad pages. */
 #define FAULT_TAINTS 0x2b0
@@ -158,11 +159,15 @@ void fuzz(void (*play)(void))
 		return;
 	}
 
-	for (; messages < wanted; inputs++) {
-		next_input();
-		play_input(play, taints);
+	while (messages < wanted) {
+		__u64 stage = MIN(wanted, messages + REPORT_MESSAGES);
+
+		for (; messages < stage; inputs++) {
+			next_input();
+			play_input(play, taints);
+		}
+		printf("# %llu messages in %llu inputs and %llu s; %u inputs kept, %u blocks reached\n",
+		       messages, inputs, (now_ms() - start) / 1000, corpus_size, blocks_reached);
 	}
-	printf("# %llu messages in %llu inputs and %llu s; %u inputs kept, %u blocks reached\n",
-	       messages, inputs, (now_ms() - start) / 1000, corpus_size, blocks_reached);
 	check(corpus_size > 1);
 }
