@@ -93,8 +93,10 @@ static int receive_frame(struct sk_buff *skb, struct net_device *netdev, struct 
 	}
 
 	skb = skb_share_check(skb, GFP_ATOMIC);
-	if (!skb)
+	if (!skb) {
+		dev_core_stats_rx_dropped_inc(netdev);
 		return NET_RX_DROP;
+	}
 	take_frame(endpoint, skb);
 	consume_skb(skb);
 	return NET_RX_SUCCESS;
