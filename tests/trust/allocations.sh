@@ -130,22 +130,22 @@ verbs() { verbs-cases da "$A" db "$B" "$@"; }
 srd_verbs() { srd-cases da "$A" db "$B" "$@"; }
 pings() { round_limit=8 rping_round "$A" "$B" 7000 2; }
 
-reload() {
-	modprobe "$1" && rmmod "$1"
+load_and_unload() {
+	local module status=0
+
+	for module in "${MODULES[@]}"; do
+		modprobe "$module" || { status=$? && break; }
+	done
+	unload_driver || fail 'the modules did not unload'
+	return $status
 }
 
 test_modules() {
-	local module
-
 	aim_at_tern
 	unload_driver
 	# Nobody knows where a module will lie.
 	aim 8 0xffffffffa0000000 0xffffffffff000000
-	for module in "${MODULES[@]}"; do
-		# These two allocate nothing as they load.
-		[[ $module == tern_udp || $module == tern_roce ]] || each_fails reload "$module"
-		modprobe "$module"
-	done
+	each_fails load_and_unload
 }
 
 add_and_remove() {
@@ -208,6 +208,22 @@ test_refusal_of_roce_v1() {
 	link db wb "$B"
 	cm_uses_v1 da
 	first_fail 2 roce_v1_refuse survives is_rejected
+}
+
+# A second taker for the frames makes Tern copy each.
+test_shared_frames_of_roce_v1() {
+	aim_at_tern
+	wire
+	roce_v1 Y
+	links
+	cm_uses_v1 da
+	python3 -c 'import signal, socket
+s = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+s.bind(("wb", 0x8915))
+signal.pause()' &
+	wait_for grep -q ' 8915 ' /proc/net/packet
+	first_fail 1 'receive_frame .tern_roce' survives rping_round "$A" "$B" 7000 2
+	expect 'drops on wb' "$(if_counter wb rx_dropped)" -eq 1
 }
 
 connect_a_disk() {
