@@ -17,8 +17,8 @@ rping_both_ways() {
 	local options='-C 10 -S 40001 -V'
 
 	meet_peer
-	carries eth0 tx 400010 to_peer "rping -s -a $2 $options" "rping -c -a $2 $options"
-	carries eth0 rx 400010 from_peer "rping -s -a $1 $options" "rping -c -a $1 $options"
+	carries eth0 tx 400010 to_peer "rping -s -a $2 $options" "every_ping rping -c -a $2 $options"
+	carries eth0 rx 400010 from_peer "rping -s -a $1 $options" "every_ping rping -c -a $1 $options"
 	standard_packets_only
 }
 
@@ -73,8 +73,8 @@ test_rping_through_loss() {
 			}
 		}
 	END
-	to_peer "rping -s -a $PEER $options" "rping -c -a $PEER $options"
-	from_peer "rping -s -a $HERE $options" "rping -c -a $HERE $options"
+	to_peer "rping -s -a $PEER $options" "every_ping rping -c -a $PEER $options"
+	from_peer "rping -s -a $HERE $options" "every_ping rping -c -a $HERE $options"
 	expect 'packets lost' "$(lost)" -gt 10
 	standard_packets_only
 }

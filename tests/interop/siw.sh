@@ -29,8 +29,8 @@ no_complaints() {
 RPING='rping -C 10 -S 40001 -V'
 
 rping_both_ways() {
-	carries eth0 tx 400010 to_peer "$RPING -s -a $PEER" "$RPING -c -a $PEER"
-	carries eth0 rx 400010 from_peer "$RPING -s -a $HERE" "$RPING -c -a $HERE"
+	carries eth0 tx 400010 to_peer "$RPING -s -a $PEER" "every_ping $RPING -c -a $PEER"
+	carries eth0 rx 400010 from_peer "$RPING -s -a $HERE" "every_ping $RPING -c -a $HERE"
 }
 
 perftest_both_ways() {
@@ -76,7 +76,7 @@ test_without_crc() {
 
 test_siw_asks_for_the_crc_over_ipv6() {
 	meet_siw N siw_crc
-	carries eth0 rx 400010 from_peer "$RPING -s -a $HERE6" "$RPING -c -a $HERE6"
+	carries eth0 rx 400010 from_peer "$RPING -s -a $HERE6" "every_ping $RPING -c -a $HERE6"
 	no_complaints 1
 }
 

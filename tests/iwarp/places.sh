@@ -79,10 +79,10 @@ test_a_wildcard_serves_its_own_namespace_alone() {
 	serve "far rping -s -P -a 0.0.0.0 $options"
 	serve "rping -s -P -a :: $options"
 	expect 'sockets that listen here' "$(ss -Hltn | wc -l)" -eq 1
-	both_ways 100000 eval "rping -c -a $B $options"
-	both_ways 100000 eval "far rping -c -a $A $options"
-	both_ways 100000 eval "far rping -c -a $A6 $options"
-	delivers dc 100000 eval "rping -c -a 203.0.113.1 $options"
+	both_ways 100000 eval "every_ping rping -c -a $B $options"
+	both_ways 100000 eval "every_ping far rping -c -a $A $options"
+	both_ways 100000 eval "every_ping far rping -c -a $A6 $options"
+	delivers dc 100000 eval "every_ping rping -c -a 203.0.113.1 $options"
 }
 
 test_exclusive_namespaces() {
@@ -96,5 +96,5 @@ test_exclusive_namespaces() {
 	wait_for reaches "$B"
 	far rping -s -a "$B" -C 5 -S 20000 -V &
 	wait_for eval 'far ss -Hltn | grep -q .'
-	delivers da 100000 rping -c -a "$B" -C 5 -S 20000 -V
+	delivers da 100000 every_ping rping -c -a "$B" -C 5 -S 20000 -V
 }

@@ -58,9 +58,6 @@ pair() {
 	serve "$1"
 	(eval "$2") &>/tmp/client.log ||
 		fail "the client failed: $(</tmp/client.log)"$'\n'"the server said: $(</tmp/server.log)"
-	# rping exits with 0 when it is cut off.
-	[[ ! $(</tmp/client.log) =~ 'wait for RDMA_WRITE'|'post send error' ]] ||
-		fail "the client did not finish: $(</tmp/client.log)"
 	served
 }
 
@@ -80,7 +77,14 @@ perftest_result() {
 	awk -v column="$1" '$1 ~ /^[0-9]+$/ && NF >= 5 { print $column; found = 1 } END { exit !found }' /tmp/client.log
 }
 
+# every_ping COMMAND...: the command ends with an rping client that has -C. rping exits with 0 when it
+# is cut off, so its last ping must show.
+every_ping() (
+	set -o pipefail
+	[[ $* =~ .*\ -C\ ([0-9]+) ]] && "$@" -v | grep -o "^ping data: rdma-ping-$((BASH_REMATCH[1] - 1)):"
+)
+
 # rping_pair FROM TO COUNT SIZE: SEND, READ and WRITE through rdma_cm, with the data checked.
 rping_pair() {
-	pair "rping -s -a $2 -C $3 -S $4 -V" "rping -c -I $1 -a $2 -C $3 -S $4 -V"
+	pair "rping -s -a $2 -C $3 -S $4 -V" "every_ping rping -c -I $1 -a $2 -C $3 -S $4 -V"
 }

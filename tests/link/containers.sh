@@ -89,7 +89,7 @@ test_vlan_and_a_macvlan_on_a_vlan() {
 	container box wb.8 198.51.100.2 2001:db8:1::2 macvlan
 	carries wa.7 rx 60000 rping_from tagged "$B" "$A"
 	carries wa.8 rx 60000 pair 'within box rping -s -a 198.51.100.2 -C 3 -S 20000 -V' \
-		'rping -c -a 198.51.100.2 -C 3 -S 20000 -V'
+		'every_ping rping -c -a 198.51.100.2 -C 3 -S 20000 -V'
 }
 
 test_two_containers_of_one_device_meet_through_their_firewalls() {
@@ -97,7 +97,8 @@ test_two_containers_of_one_device_meet_through_their_firewalls() {
 	container box wb "$B" "$B6" macvlan mode bridge
 	container other wb $C $C6 macvlan mode bridge
 	watch other
-	pair "within other rping -s -a $C -C 3 -S 20000 -V" "within box rping -c -a $C -C 3 -S 20000 -V"
+	pair "within other rping -s -a $C -C 3 -S 20000 -V" \
+		"every_ping within box rping -c -a $C -C 3 -S 20000 -V"
 	expect 'bytes in' "$(seen other input)" -ge 60000
 	expect 'packets that met no firewall' "$(counter db loopback_pkts)" -eq 0
 }

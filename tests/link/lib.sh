@@ -49,7 +49,7 @@ container() {
 
 # rping_from NAMESPACE FROM TO: to a server in the host's namespace.
 rping_from() {
-	pair "rping -s -a $3 -C 3 -S 20000 -V" "within $1 rping -c -I $2 -a $3 -C 3 -S 20000 -V"
+	pair "rping -s -a $3 -C 3 -S 20000 -V" "every_ping within $1 rping -c -I $2 -a $3 -C 3 -S 20000 -V"
 }
 
 # roce_v1 Y|N: for the links added from now on.

@@ -18,7 +18,7 @@ test_new_connections_use_the_new_mtu() {
 		set_mtu "${sizes%:*}"
 		ibv_devinfo -d da | grep "active_mtu:\s*${sizes#*:} "
 		before=$(counter da sent_pkts)
-		pair "far rping -s -a $B -C 3 -S 65000 -V" "rping -c -a $B -C 3 -S 65000 -V"
+		pair "far rping -s -a $B -C 3 -S 65000 -V" "every_ping rping -c -a $B -C 3 -S 65000 -V"
 		sent=$(($(counter da sent_pkts) - before)) needed=$((3 * 65000 / ${sizes#*:}))
 		# Requests, ACKs and MADs add a few. Half the MTU would double it.
 		expect 'packets sent' $sent -ge $needed

@@ -44,7 +44,7 @@ test_rdma_cm_connects_link_local_addresses() {
 
 	settled_hosts
 	address=$(link_local wb far)
-	carries wa tx 100000 pair "far $rping -s -a $address%wb" "$rping -c -a $address%wa"
+	carries wa tx 100000 pair "far $rping -s -a $address%wb" "every_ping $rping -c -a $address%wa"
 }
 
 test_link_local_peer_may_share_its_address_with_another_interface() {

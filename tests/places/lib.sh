@@ -53,7 +53,7 @@ hosts() {
 
 # far_rping FROM TO
 far_rping() {
-	pair "far rping -s -a $2 -C 5 -S 20000 -V" "rping -c -I $1 -a $2 -C 5 -S 20000 -V"
+	pair "far rping -s -a $2 -C 5 -S 20000 -V" "every_ping rping -c -I $1 -a $2 -C 5 -S 20000 -V"
 }
 
 # pingpong FROM TO

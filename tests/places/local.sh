@@ -29,7 +29,7 @@ own_address() {
 	link dev "$1" "$A" "$A6"
 	for address in "$A" "$A6"; do
 		wait_for reaches "$address"
-		loops_back pair "rping -s -C 5 -S 20000 -V -a ::" "rping -c -C 5 -S 20000 -V -a $address"
+		loops_back pair "rping -s -C 5 -S 20000 -V -a ::" "every_ping rping -c -C 5 -S 20000 -V -a $address"
 		own_pingpong "$address"
 	done
 }

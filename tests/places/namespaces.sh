@@ -56,7 +56,7 @@ two_containers() {
 	fi
 	wait_for inside near reaches "$B6"
 
-	across "$rping -s -a $B" "$rping -c -a $B"
+	across "$rping -s -a $B" "every_ping $rping -c -a $B"
 	across "$pingpong -d db -g $at_b" "$pingpong -d da -g $at_a $B"
 }
 

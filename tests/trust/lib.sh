@@ -6,7 +6,7 @@
 
 WRONG_DATA='data mismatch|invalid data|verify failed|verify: bad|differ|memcmp|seen\[number|length_of|# .*byte [0-9]+ of'
 
-# duet SECONDS 'SERVER' 'CLIENT': succeeds if the client does. It tries until the server listens or ends.
+# duet SECONDS 'SERVER' CLIENT...: succeeds if the client does. It tries until the server listens or ends.
 duet() {
 	local server status=1
 
@@ -14,19 +14,18 @@ duet() {
 	server=$!
 	while kill -0 $server 2>/dev/null; do
 		sleep "${head_start:-0.7}"
-		timeout "$1" bash -c "exec $3" && status=0 && break
+		timeout "$1" bash -c "exec ${*:3}" && status=0 && break
 	done
 	kill $server 2>/dev/null || true
 	wait $server || true
 	return $status
 }
 
-# rping_round FROM TO PORT COUNT: the last ping must show, as rping exits with 0 when it is cut off.
+# rping_round FROM TO PORT COUNT
 rping_round() {
 	local rping="rping -a $2 -p $3 -S 40000 -V"
 
-	duet "${round_limit:-40}" "$rping -s" "$rping -c -I $1 -C $4 -v >/tmp/pings.$3" &&
-		grep -q "^ping data: rdma-ping-$(($4 - 1)):" "/tmp/pings.$3"
+	every_ping duet "${round_limit:-40}" "$rping -s" "$rping -c -I $1 -C $4"
 }
 
 # infiniband_round COUNT
