@@ -166,7 +166,7 @@ void fuzz(void (*play)(void))
 			next_input();
 			play_input(play, taints);
 		}
-		printf("# %llu messages in %llu inputs and %llu s; %u inputs kept, %u blocks reached\n",
+		printf("# %llu messages in %llu inputs and %llu s; %u kept, %u blocks reached\n",
 		       messages, inputs, (now_ms() - start) / 1000, corpus_size, blocks_reached);
 	}
 	check(corpus_size > 1);
