@@ -26,7 +26,7 @@ static struct cable {
 	__u8 port;
 	int fd, index;
 	__u32 session, sequence, peer, spent;
-	unsigned int answers;
+	unsigned int answers, inputs, answered_inputs;
 } cables[CABLES] = { { 1, 1 }, { 2, 1 }, { 2, 3 }, { 3, 1 }, { 4, 2 } };
 
 struct address {
@@ -269,6 +269,7 @@ static void play(void)
 {
 	first = &cables[choose_from(HCA, SWITCH, SWITCH, ROUTER)];
 	last = first + (first != &cables[HCA]);
+	first->answers = 0;
 	for (struct cable *c = first; c <= last; c++) {
 		listen_to(c);
 		if (frames || !c->peer)
@@ -290,6 +291,8 @@ static void play(void)
 		if (turn % 8 == 0)
 			listen_to(first);
 	}
+	first->inputs++;
+	first->answered_inputs += first->answers > 0;
 }
 
 static void expect_an_answer(struct cable *c)
@@ -316,10 +319,16 @@ static void fuzz_fabric(void)
 		address.sll_ifindex = c->index;
 		c->fd = socket(AF_PACKET, SOCK_DGRAM, 0);
 		check_eq(bind(c->fd, (struct sockaddr *)&address, sizeof(address)), 0);
+		new_session(c);
 	}
 	fuzz(play);
-	for (struct cable *c = cables; c < cables + CABLES; c++)
+	for (struct cable *c = cables; c < cables + CABLES; c++) {
+		/* Each input begins with sound SMPs. On a dead cable, no parser is reached. */
+		printf("# cable %td: %u of %u inputs answered\n", c - cables + 1,
+		       c->answered_inputs, c->inputs);
+		check(2 * c->answered_inputs >= c->inputs);
 		expect_an_answer(c);
+	}
 }
 
 CASE(frames)
