@@ -14,6 +14,8 @@
 /* Such an input is not kept, or its offspring would take all the time. */
 #define SLOW_MS 400
 #define REPORT_MESSAGES 50000
+/* Until so many inputs are kept, each new one is random. */
+#define MIN_CORPUS 16
 
 /* A machine check, a bad page, an oops or a warning; KASAN's reports count as bad pages. */
 #define FAULT_TAINTS 0x2b0
@@ -102,7 +104,7 @@ static void mutate(struct input *input)
 
 static void next_input(void)
 {
-	if (corpus_size < 16 || !random_below(16)) {
+	if (corpus_size < MIN_CORPUS || !random_below(16)) {
 		current.length = INPUT_BYTES;
 		random_fill(current.bytes, INPUT_BYTES);
 		return;
@@ -127,7 +129,7 @@ static void play_input(void (*play)(void), int taints)
 		fail("the kernel has reported a fault");
 	playing = false;
 
-	if (!harvest() || (now_ms() - start > SLOW_MS && corpus_size >= 16))
+	if (!harvest() || (now_ms() - start > SLOW_MS && corpus_size >= MIN_CORPUS))
 		return;
 	if (corpus_size < ARRAY_SIZE(corpus))
 		corpus[corpus_size++] = current;
@@ -169,5 +171,6 @@ void fuzz(void (*play)(void))
 		printf("# %llu messages in %llu inputs and %llu s; %u kept, %u blocks reached\n",
 		       messages, inputs, (now_ms() - start) / 1000, corpus_size, blocks_reached);
 	}
-	check(corpus_size > 1);
+	/* Inputs that are all turned away at the door run the same blocks. */
+	check(corpus_size > 1 && corpus_size >= MIN(inputs / 4, MIN_CORPUS));
 }
