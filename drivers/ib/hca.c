@@ -95,6 +95,15 @@ static int query_pkey(struct ib_device *ibdev, u32 number, u16 index, u16 *pkey)
 	return 0;
 }
 
+/*
+ * ib_mad keeps the answer to such a request in this host, and gives it to whichever
+ * agent its TID names. ib_cm and ib_sa do not expect an SMP, and crash.
+ */
+static bool has_no_way_back(const struct ib_smp *smp)
+{
+	return !(smp->method & IB_MGMT_METHOD_RESP) && smp->hop_ptr <= 1;
+}
+
 static int process_mad(struct ib_device *ibdev, int flags, u32 number, const struct ib_wc *wc,
 		       const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 		       size_t *size, u16 *pkey_index)
@@ -103,6 +112,12 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 number, const str
 
 	switch (in->mad_hdr.mgmt_class) {
 	case IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE:
+		/* Only what QP0 has received comes with room for a GRH. */
+		if (grh && has_no_way_back((const struct ib_smp *)in)) {
+			fabric_count(port, FABRIC_RCV_ERRORS, 1);
+			return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
+		}
+		fallthrough;
 	case IB_MGMT_CLASS_SUBN_LID_ROUTED:
 		*out = *in;
 		return fabric_sma(port, (struct ib_smp *)out, wc ? wc->slid : 0,

@@ -172,5 +172,5 @@ void fuzz(void (*play)(void))
 		       messages, inputs, (now_ms() - start) / 1000, corpus_size, blocks_reached);
 	}
 	/* Inputs that are all turned away at the door run the same blocks. */
-	check(corpus_size > 1 && corpus_size >= MIN(inputs / 4, MIN_CORPUS));
+	check(corpus_size > 1 && corpus_size >= MIN(inputs / 8, MIN_CORPUS));
 }
