@@ -20,5 +20,5 @@ test_commands() { fuzz_commands; }
 
 test_smps_with_no_way_back_are_dropped() {
 	fuzz_fabric no_way_back
-	expect 'drops' "$(</sys/class/infiniband/ib-h1/ports/1/counters/port_rcv_errors)" -ge 128
+	expect 'drops' "$(port_file ib-h1 counters/port_rcv_errors)" -ge 128
 }
