@@ -17,8 +17,3 @@ test_ddp() { fuzz_ddp; }
 test_srd() { fuzz_srd; }
 test_rings() { fuzz_rings; }
 test_commands() { fuzz_commands; }
-
-test_smps_with_no_way_back_are_dropped() {
-	fuzz_fabric no_way_back
-	expect 'drops' "$(port_file ib-h1 counters/port_rcv_errors)" -ge 128
-}

@@ -308,7 +308,7 @@ static void expect_an_answer(struct cable *c)
 	}
 }
 
-static void plug_in(void)
+static void fuzz_fabric(void)
 {
 	for (struct cable *c = cables; c < cables + CABLES; c++) {
 		struct sockaddr_ll address = { AF_PACKET, htons(TERN_CABLE_ETHERTYPE) };
@@ -321,11 +321,6 @@ static void plug_in(void)
 		check_eq(bind(c->fd, (struct sockaddr *)&address, sizeof(address)), 0);
 		new_session(c);
 	}
-}
-
-static void fuzz_fabric(void)
-{
-	plug_in();
 	fuzz(play);
 	for (struct cable *c = cables; c < cables + CABLES; c++) {
 		/* Each input begins with sound SMPs. On a dead cable, no parser is reached. */
@@ -345,22 +340,4 @@ CASE(frames)
 CASE(mads)
 {
 	fuzz_fabric();
-}
-
-/* An answer to these would stay in the host, and go to the agent that the TID names. */
-CASE(no_way_back)
-{
-	struct cable *c = &cables[HCA];
-	__u8 mad[256];
-
-	plug_in();
-	expect_an_answer(c);
-	for (int i = 0; i < 128; i++) {
-		begin_mad(mad, DIRECTED, GET, PORT_INFO, 0);
-		/* A route of no hops, and a request that is on its way back. */
-		put_be(put_be(mad + 4, 4, i % 2 ? 0x80000101 : 0), 4, i / 2);
-		send_smp(c, mad, PERMISSIVE);
-		listen_to(c);
-	}
-	expect_an_answer(c);
 }

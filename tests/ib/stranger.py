@@ -164,6 +164,15 @@ def test_is_a_counted_error(fault):
         fault(port)
 
 
+@variants({"has_no_hops": bytes(4), "is_on_its_way_back": b"\x80\0\1\1"})
+def test_no_agent_is_sent_the_answer_to_a_request_that(route):
+    """The answer would stay in the host, and go to the agent that the TID's upper half names."""
+    port, agents, request = Port(HCA), 64, smp(PORT_INFO)
+    with hca_counts(port, "port_rcv_errors", agents):
+        for agent in range(agents):
+            port.send(datagram(request[:4] + route + struct.pack(">I", agent) + request[12:]))
+
+
 def test_only_the_management_lane_reaches_qp0():
     port = Port(HCA)
     info = bytearray(port.ask(PORT_INFO)[1])
