@@ -10,6 +10,8 @@ C=198.51.100.1 D=198.51.100.2
 JOBS=(nvme nfs roce iwarp infiniband srd)
 declare -A DEVICES=([da]='tern wa' [db]='tern wb' [ra]='tern-iwarp wc' [rb]='tern-iwarp wd'
 	[sa]='tern-srd wa' [sb]='tern-srd wb' [ib-h1]='tern-ib ib-h1' [ib-h2]='tern-ib ib-h2')
+# Six jobs share the emulator, and a sound round may take over a minute.
+export round_limit=120
 
 # A disk that has gone reads as empty. With libaio, fio would then verify what its buffer held before.
 job_nvme() {
