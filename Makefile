@@ -122,7 +122,7 @@ help:
 	@echo 'make deb          build the Debian packages into build/deb'
 	@echo 'make demo         run perftest, NVMe-oF and NFS over Tern in a throwaway guest'
 	@echo 'make shell        open a guest with two devices ready'
-	@echo 'make test         run every check; T=PATTERN picks tests by name'
+	@echo 'make test         run all checks but the long runs; T=PATTERN picks tests by name'
 	@echo 'make test-long    run the slow tests, but for the soak and the long fuzzing'
 	@echo 'make test-packages  install, boot and remove the packages in a new Debian'
 	@echo 'make soak         run 30 minutes of verified traffic through faults'
