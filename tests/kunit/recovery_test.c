@@ -92,6 +92,19 @@ static void eight_senders_share_a_link(struct kunit *test)
 	}
 }
 
+/* 50 Mb/s, where a full buffer is a queue of over 30 ms. */
+static void eight_senders_lose_little_behind_a_long_queue(struct kunit *test)
+{
+	struct shape shape = {
+		.senders = 8, .links = 1, .packet_ns = 173000, .delay_ns = 100000, .buffer = 185,
+	};
+	struct network *net = settled(test, shape, 2000 * MS, 6000 * MS);
+
+	KUNIT_EXPECT_GE(test, network_goodput(net), 85);
+	KUNIT_EXPECT_GE(test, network_fairness(net), 90);
+	KUNIT_EXPECT_LT(test, resent_per_1000(net), 20);
+}
+
 /* They start with 32 packets each, and must end with far less than one. */
 static void a_thousand_senders_converge(struct kunit *test)
 {
@@ -134,6 +147,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(a_long_link_is_filled),
 	KUNIT_CASE_SLOW(one_sender_fills_four_paths_and_leaves_a_dead_one),
 	KUNIT_CASE_SLOW(eight_senders_share_a_link),
+	KUNIT_CASE_SLOW(eight_senders_lose_little_behind_a_long_queue),
 	KUNIT_CASE_SLOW(a_thousand_senders_converge),
 	KUNIT_CASE_SLOW(a_thousand_senders_converge_without_marks),
 	{}
