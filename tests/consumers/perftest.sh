@@ -39,7 +39,7 @@ test_through_rdma_cm() {
 
 	wire
 	links
-	carries wa tx $((20 * 65536)) pair "$command -d db" "$command -d da $B"
+	carries wa tx $((20 * 65536)) pair "$command -d db" "$HEAD_START $command -d da $B"
 }
 
 test_two_qps_of_one_device_stay_off_the_wire() {

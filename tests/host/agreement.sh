@@ -17,7 +17,8 @@ test_one_answered_offer_is_enough() {
 			}
 		}
 	END
-	pair "ib_write_bw -R -F -d db -s 65536 -n 200 -N" "ib_write_bw -R -F -d da -s 65536 -n 200 -N $B"
+	pair "ib_write_bw -R -F -d db -s 65536 -n 200 -N" \
+		"$HEAD_START ib_write_bw -R -F -d da -s 65536 -n 200 -N $B"
 	nft list table inet offers | grep 'counter packets [1-9]'
 	expect 'bursts sent' "$(counter da sent_bursts)" -gt 0
 }

@@ -37,7 +37,7 @@ perftest_both_ways() {
 	local program
 
 	for program in ib_{send,write,read}_bw; do
-		program+=' -R -F -n 10 -d dev'
+		program="$HEAD_START $program -R -F -n 10 -d dev"
 		exchanges 655360 to_peer "$program" "$program $PEER >/tmp/client.log"
 		exchanges 655360 from_peer "$program" "$program $HERE >/tmp/client.log"
 	done

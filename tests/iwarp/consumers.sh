@@ -14,7 +14,7 @@ test_librdmacm_programs() {
 
 # through_cm DEVICE BYTES PROGRAM...: so much reaches that device.
 through_cm() {
-	delivers "$1" "$2" pair "${*:3} -R -F -d db" "${*:3} -R -F -d da $B"
+	delivers "$1" "$2" pair "${*:3} -R -F -d db" "$HEAD_START ${*:3} -R -F -d da $B"
 }
 
 test_perftest() {

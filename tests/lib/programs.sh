@@ -2,6 +2,10 @@
 # shellcheck shell=bash
 # Programs that come as a server and a client.
 
+# Goes before a perftest client that has -R, which must not overtake its server.
+# shellcheck disable=SC2034
+HEAD_START='env LD_PRELOAD=/usr/lib/head_start.so'
+
 # find_listeners: sets listeners to a word for each TCP socket and rdma_cm id that listens.
 find_listeners() {
 	local text line socket='^ *[0-9]+: [^ ]+ [^ ]+ 0A( +[^ ]+){5} +([0-9]+) '

@@ -5,9 +5,15 @@
 
 . "$TOP/tests/watch/lib.sh"
 
+# A program that waits for its CPU lets its queue run empty, and an SRD QP then has no peer.
+sample_while_busy() {
+	ternctl --json top 2 1 >/tmp/sample && grep -Eq '"outstanding": ?[1-9]' /tmp/sample
+}
+
 # shows_stream TYPE PROGRAM PID: each device's busiest QP accounts for its traffic.
 shows_stream() {
-	ternctl --json top 2 1 | holds "[
+	wait_for sample_while_busy
+	holds </tmp/sample "[
 		(da['name'], db['name'], qp['type'], qp['owner'], qp['pid'], qp['peer']) ==
 			('da', 'db', '$1', '$2', $3, '$B')
 		and 0.5 < qp['sent_bytes_per_s'] / da['sent_bytes_per_s'] < 1.5
@@ -38,7 +44,7 @@ test_iwarp() {
 	routed_wire
 	slow_links 20mbit 40000
 	rnics
-	stream "ib_write_bw -R --source_ip $A" "$B"
+	stream "$HEAD_START ib_write_bw -R --source_ip $A" "$B"
 	shows_stream RC ib_write_bw $!
 }
 

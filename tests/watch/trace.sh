@@ -32,7 +32,8 @@ test_a_request_from_post_to_completion() {
 
 	rnics
 	: >$TRACING/trace
-	pair "ib_send_lat -F -R -s 778 -n 5 -d db" "ib_send_lat -F -R -s 778 -n 5 -d da --source_ip $A $B"
+	pair "ib_send_lat -F -R -s 778 -n 5 -d db" \
+		"$HEAD_START ib_send_lat -F -R -s 778 -n 5 -d da --source_ip $A $B"
 	follows 778
 	remove_links
 

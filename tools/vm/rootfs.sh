@@ -4,7 +4,7 @@
 
 rootfs() {
 	need e2fsprogs gcc
-	cached "rootfs-$(cat "$TOP"/tools/vm/{packages,rootfs.sh,keep_channel.c} | digest)" build_rootfs
+	cached "rootfs-$(cat "$TOP"/tools/vm/{packages,rootfs.sh,keep_channel.c,head_start.c} | digest)" build_rootfs
 }
 
 build_rootfs() {
@@ -22,6 +22,7 @@ build_rootfs() {
 	unpack root "${all[@]}"
 	configure_rootfs root
 	wrap_rping root/usr
+	gcc --sysroot=root -shared -fPIC -o root/usr/lib/head_start.so "$TOP/tools/vm/head_start.c"
 	progress "compiling the guest's Python library" log compile_python "$PWD/root"
 	progress "making the guest's disk" log mke2fs -t ext2 -b 4096 -d root root.img 3G
 }
