@@ -77,11 +77,6 @@ static bool is_crowded(const struct tern_congestion *cc)
 	       cc->window < 2 * ONE;
 }
 
-static bool has_long_queue(const struct tern_congestion *cc)
-{
-	return tern_congestion_delay(cc) > TERN_LONG_QUEUE_NS;
-}
-
 /* What one delivered packet adds. Behind a long queue, more would only be lost sooner. */
 static u32 step(const struct tern_congestion *cc)
 {
@@ -89,7 +84,7 @@ static u32 step(const struct tern_congestion *cc)
 
 	if (!is_crowded(cc))
 		return usual + ONE / OPEN_ROAD;
-	return min(usual / (has_long_queue(cc) ? 3 : 2), max(ONE, cc->window) / 32);
+	return min(usual / (tern_congestion_long_queue(cc) ? 3 : 2), max(ONE, cc->window) / 32);
 }
 
 void tern_congestion_delivered(struct tern_congestion *cc, u32 packets)
@@ -117,7 +112,7 @@ static u32 cut_for(const struct tern_congestion *cc, enum tern_loss_shape shape)
 	if (cc->mean && !is_crowded(cc))
 		return 0;
 	if (!cc->mean || shape == TERN_LOSS_RUN || cc->marked || cc->trouble > LIGHT_TROUBLE ||
-	    has_long_queue(cc))
+	    tern_congestion_long_queue(cc))
 		return LOSS_CUT;
 	return shape == TERN_LOSS_LAST ? LOSS_CUT / 2 : 0;
 }

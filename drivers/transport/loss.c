@@ -170,7 +170,7 @@ static void arrive(struct tern_recovery *r, struct tern_flight *flight, u64 bits
 static bool was_held_up(const struct tern_congestion *cc, const struct tern_flight *flight,
 			const struct news *news)
 {
-	return news->marked || (cc->used && tern_congestion_delay(cc) > TERN_LONG_QUEUE_NS &&
+	return news->marked || (cc->used && tern_congestion_long_queue(cc) &&
 				news->now - flight->sent >= cc->mean);
 }
 

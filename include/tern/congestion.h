@@ -52,6 +52,11 @@ void tern_congestion_restart(struct tern_congestion *cc);
 /* How long packets now wait in queues; 0 if that is lost in the noise. */
 u32 tern_congestion_delay(const struct tern_congestion *cc);
 
+static inline bool tern_congestion_long_queue(const struct tern_congestion *cc)
+{
+	return tern_congestion_delay(cc) > TERN_LONG_QUEUE_NS;
+}
+
 static inline u32 tern_congestion_packets(const struct tern_congestion *cc)
 {
 	return cc->window / TERN_ONE_PACKET;
