@@ -8,7 +8,8 @@ uml_kernel() {
 	local configs=("$TOP"/tools/vm/configs/{uml,"$1"}.config) series key
 
 	series=$(newest_series)
-	key=$(entries "${configs[@]}" "$TOP"/tools/vm/patches/*.patch | digest)
+	# The host's gcc builds this kernel, and its modules must come from the same gcc.
+	key=$({ gcc --version | sed -n 1p; entries "${configs[@]}" "$TOP"/tools/vm/patches/*.patch; } | digest)
 	cached "uml-$1-$series-$key" build_uml "$1" "${configs[@]}"
 }
 
