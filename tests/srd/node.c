@@ -179,7 +179,7 @@ __u64 read_counter(const struct node *n, const char *name)
 	__u64 value;
 	FILE *file;
 
-	/* The kernel caches a port's counters for 10 ms. */
+	/* The kernel caches a port's counters for 10 ms, and for the rest of that tick. */
 	usleep(25000);
 	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/1/hw_counters/%s",
 		 ibv_get_device_name(n->context->device), name);

@@ -10,7 +10,7 @@
 CASE(no_wakeup_is_lost)
 {
 	struct pair *p = open_pair();
-	__u64 before = fresh_counter(&p->a, "poller_wakeups"), wakeups;
+	__u64 before = read_counter(&p->a, "poller_wakeups"), wakeups;
 	struct work w;
 
 	prepare(p, &w, WRITE, 0, 8);
@@ -23,7 +23,7 @@ CASE(no_wakeup_is_lost)
 		check_eq(wc.status, IBV_WC_SUCCESS);
 		dawdle(i % 2 ? 300 : 3000);
 	}
-	wakeups = fresh_counter(&p->a, "poller_wakeups") - before;
+	wakeups = read_counter(&p->a, "poller_wakeups") - before;
 	check(wakeups > 20);
 }
 
@@ -56,9 +56,9 @@ CASE(scribbling_harms_no_other)
 	}
 
 	p = open_pair(.memory = MIXED_MEMORY);
-	polled = fresh_counter(&p->a, "polled_doorbells");
+	polled = read_counter(&p->a, "polled_doorbells");
 	run_mixed(p, 10);
-	check(fresh_counter(&p->a, "polled_doorbells") > polled);
+	check(read_counter(&p->a, "polled_doorbells") > polled);
 	for (unsigned int i = 0; i < ARRAY_SIZE(types); i++) {
 		kill(children[i], SIGKILL);
 		check_eq(waitpid(children[i], &status, 0), children[i]);

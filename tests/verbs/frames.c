@@ -64,13 +64,13 @@ CASE(cramped_socket_takes_the_longest_frame)
 {
 	struct pair *p = create_pair(.memory = 64 * KIB);
 	struct stranger s = meet_responder(p, USUAL_HANDSHAKE, NULL);
-	__u64 before = fresh_counter(&p->b, "rx_spilled_frames");
+	__u64 before = read_counter(&p->b, "rx_spilled_frames");
 
 	for (int i = 0; i < 3; i++) {
 		say(s, bound_for(p, i, tagged(OP_WRITE, p->b.mr->rkey, base(p) + i, 65535 - 14)));
 		expect_memory(p);
 	}
-	check_eq(fresh_counter(&p->b, "rx_spilled_frames") - before, 3);
+	check_eq(read_counter(&p->b, "rx_spilled_frames") - before, 3);
 }
 
 CASE(each_fits_a_segment)
@@ -146,7 +146,7 @@ static struct pair *beside_a_bystander(void)
 CASE(bad_header_ends_its_connection_alone)
 {
 	struct pair *p = beside_a_bystander();
-	__u64 before = fresh_counter(&p->b, "rx_malformed");
+	__u64 before = read_counter(&p->b, "rx_malformed");
 
 	terminates(with(tagged(OP_WRITE, 0, 0, 0), 2, 1, 0xc2), 0x1104, NO_COMPLETION);
 	terminates(with(untagged(OP_SEND, 1, 0, 8), 2, 1, 0x40), 0x1206, NO_COMPLETION);
@@ -159,7 +159,7 @@ CASE(bad_header_ends_its_connection_alone)
 	terminates(resized(untagged(OP_SEND, 1, 0, 0), 2), 0x0207, NO_COMPLETION);
 	terminates(resized(read_request(1, 0, 0, 0), 47), 0x0207, NO_COMPLETION);
 	terminates(resized(read_request(1, 0, 0, 0), 49), 0x1205, NO_COMPLETION);
-	check_eq(fresh_counter(&p->b, "rx_malformed") - before, 11);
+	check_eq(read_counter(&p->b, "rx_malformed") - before, 11);
 }
 
 CASE(bad_sequence_ends_its_connection_alone)
@@ -198,7 +198,7 @@ CASE(bad_stag_or_bound_ends_its_connection_alone)
 CASE(bad_crc_places_nothing)
 {
 	struct pair *p = beside_a_bystander();
-	__u64 before = fresh_counter(&p->b, "rx_bad_crc");
+	__u64 before = read_counter(&p->b, "rx_bad_crc");
 	static const int places[] = { 15, 16, 2016, 2017, 2023 };
 	__u8 stream[4096];
 
@@ -213,7 +213,7 @@ CASE(bad_crc_places_nothing)
 		expect_memory(p);
 		set_state(&p->b, IBV_QPS_RESET);
 	}
-	check_eq(fresh_counter(&p->b, "rx_bad_crc") - before, ARRAY_SIZE(places));
+	check_eq(read_counter(&p->b, "rx_bad_crc") - before, ARRAY_SIZE(places));
 	transfer(bystander, SEND, 0, 10);
 }
 
@@ -255,7 +255,7 @@ CASE(region_may_go_while_it_is_read)
 CASE(stream_that_stops_in_mid_frame_or_turns_urgent_is_broken)
 {
 	struct pair *p = create_pair();
-	__u64 before = fresh_counter(&p->b, "connections_broken");
+	__u64 before = read_counter(&p->b, "connections_broken");
 
 	for (int urgent = 0; urgent < 2; urgent++) {
 		struct stranger s = meet_responder(p, USUAL_HANDSHAKE, NULL);
@@ -267,7 +267,7 @@ CASE(stream_that_stops_in_mid_frame_or_turns_urgent_is_broken)
 		hear_end(s, ECONNRESET);
 		set_state(&p->b, IBV_QPS_RESET);
 	}
-	check_eq(fresh_counter(&p->b, "connections_broken") - before, 2);
+	check_eq(read_counter(&p->b, "connections_broken") - before, 2);
 }
 
 /* A has asked for 100 bytes. Returns the request. */
@@ -316,7 +316,7 @@ CASE(copy_free_request_sends_nothing_after_its_flush)
 
 	say(s, tagged(OP_WRITE, p->b.mr->rkey, sge.addr, 0));
 	check_eq(ibv_post_send(p->b.qp, &wr, &bad), 0);
-	for (__u64 start = now_ms(); !fresh_counter(&p->b, "sent_zero_copy_bytes");)
+	for (__u64 start = now_ms(); !read_counter(&p->b, "sent_zero_copy_bytes");)
 		check(keep_waiting(start, PATIENCE_MS));
 	set_state(&p->b, IBV_QPS_ERR);
 	expect_completion(p->b.send_cq, 0, IBV_WC_WR_FLUSH_ERR);

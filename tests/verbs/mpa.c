@@ -113,7 +113,7 @@ CASE(markers_and_long_private_data_are_rejected)
 	static const struct handshake requests[] = { { MPA_MARKERS, 1 }, { 0, 1, 0, 256 } };
 	struct rdma_cm_id *listener = cm_listen(&port_b);
 	struct pair *p = create_pair();
-	__u64 before = fresh_counter(&p->b, "handshake_errors");
+	__u64 before = read_counter(&p->b, "handshake_errors");
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(requests); i++) {
 		struct stranger s = call();
@@ -123,7 +123,7 @@ CASE(markers_and_long_private_data_are_rejected)
 		hear_end(s, 0);
 	}
 	check(!readable(listener->channel->fd, 0));
-	check_eq(fresh_counter(&p->b, "handshake_errors") - before, 2);
+	check_eq(read_counter(&p->b, "handshake_errors") - before, 2);
 }
 
 CASE(other_protocols_are_reset)
@@ -134,7 +134,7 @@ CASE(other_protocols_are_reset)
 	};
 	struct rdma_cm_id *listener = cm_listen(&port_b);
 	struct pair *p = create_pair();
-	__u64 before = fresh_counter(&p->b, "handshake_errors");
+	__u64 before = read_counter(&p->b, "handshake_errors");
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(openings); i++) {
 		struct stranger s = call();
@@ -144,7 +144,7 @@ CASE(other_protocols_are_reset)
 		hear_end(s, ECONNRESET);
 	}
 	check(!readable(listener->channel->fd, 0));
-	check_eq(fresh_counter(&p->b, "handshake_errors") - before, ARRAY_SIZE(openings));
+	check_eq(read_counter(&p->b, "handshake_errors") - before, ARRAY_SIZE(openings));
 }
 
 CASE(initiator_asks_in_the_standard_form_and_signals_by_write)
@@ -206,7 +206,7 @@ CASE(initiator_refuses_terms_that_it_cannot_meet)
 CASE(brief_silence_ends_each_phase)
 {
 	struct pair *p = create_pair();
-	__u64 before = fresh_counter(&p->b, "handshake_timeouts");
+	__u64 before = read_counter(&p->b, "handshake_timeouts");
 	struct stranger unready = meet_responder(p, ENHANCED(PEER_TO_PEER | RTR_WRITE), NULL);
 	struct rdma_cm_id *listener = cm_listen(&port_b), *accepted = p->b.id;
 	struct stranger mute = call(), halting = call(), ignored = call();
@@ -219,7 +219,7 @@ CASE(brief_silence_ends_each_phase)
 	hear_end(mute, ECONNRESET);
 	hear_end(halting, ECONNRESET);
 	hear_end(ignored, ECONNRESET);
-	check_eq(fresh_counter(&p->b, "handshake_timeouts") - before, 4);
+	check_eq(read_counter(&p->b, "handshake_timeouts") - before, 4);
 	check(rdma_accept(p->b.id, &(struct rdma_conn_param){ .qp_num = p->b.qp->qp_num }));
 	check_eq(errno, ECONNRESET);
 }
@@ -254,7 +254,7 @@ CASE(crowd_of_silent_callers_makes_way)
 {
 	struct rdma_cm_id *listener = cm_listen(&port_b);
 	struct pair *p = create_pair();
-	__u64 before = fresh_counter(&p->b, "half_open_evicted");
+	__u64 before = read_counter(&p->b, "half_open_evicted");
 	struct stranger crowd[12];
 
 	for (int i = 0; i < 12; i++)
@@ -262,7 +262,7 @@ CASE(crowd_of_silent_callers_makes_way)
 	for (int i = 0; i < 8; i++)
 		hear_end(crowd[i], ECONNRESET);
 	check(!readable(crowd[8].fd, QUIET_MS));
-	check_eq(fresh_counter(&p->b, "half_open_evicted") - before, 8);
+	check_eq(read_counter(&p->b, "half_open_evicted") - before, 8);
 
 	check_eq(cm_try_connect(&p->a, USUAL_DEPTHS), 0);
 	cm_request(listener, &p->b);

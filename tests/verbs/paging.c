@@ -75,12 +75,12 @@ CASE(every_operation_faults_and_nothing_is_resent)
 	for (unsigned int i = 0; i < 2 * ARRAY_SIZE(types); i++) {
 		struct pair *p = open_pair(.type = types[i / 2], .srq = i == 1, .timeout = 21,
 					   .memory = MIXED_MEMORY);
-		__u64 resent = fresh_counter(&p->a, "resent_pkts");
+		__u64 resent = read_counter(&p->a, "resent_pkts");
 		__u64 at_a = read_counter(&p->a, "page_faults");
 		__u64 at_b = read_counter(&p->b, "page_faults");
 
 		run_mixed(on_demand(p, i % 2), 1);
-		check(fresh_counter(&p->a, "page_faults") > at_a);
+		check(read_counter(&p->a, "page_faults") > at_a);
 		check(read_counter(&p->b, "page_faults") > at_b);
 		check_eq(read_counter(&p->a, "resent_pkts"), resent);
 		pair_close(p);
@@ -278,7 +278,7 @@ CASE(slow_fault_outlasts_the_retries)
 CASE(repeated_read_is_refused_as_the_first_would_be)
 {
 	struct pair *p = on_demand(open_pair(.timeout = 15), EXPLICIT);
-	__u64 start = now_ms(), delays = fresh_counter(&p->a, "rnr_nak_retry_err");
+	__u64 start = now_ms(), delays = read_counter(&p->a, "rnr_nak_retry_err");
 	struct work w;
 	int faults;
 
@@ -340,7 +340,7 @@ CASE(everything_is_destroyed_during_a_fault)
 CASE(datagrams_behind_a_fault_are_kept_in_order_and_bounded)
 {
 	struct pair *p = on_demand(open_pair(.type = IBV_QPT_UD), EXPLICIT);
-	__u64 dropped = fresh_counter(&p->b, "rx_paging_dropped");
+	__u64 dropped = read_counter(&p->b, "rx_paging_dropped");
 	struct work w[4], extra;
 	int faults;
 
@@ -357,7 +357,7 @@ CASE(datagrams_behind_a_fault_are_kept_in_order_and_bounded)
 		post(p, &extra);
 		expect_completion(p->a.send_cq, extra.wr.wr_id, IBV_WC_SUCCESS);
 	}
-	check(fresh_counter(&p->b, "rx_paging_dropped") > dropped);
+	check(read_counter(&p->b, "rx_paging_dropped") > dropped);
 
 	fill(faults, &p->b);
 	for (unsigned int i = 0; i < ARRAY_SIZE(w); i++) {

@@ -272,8 +272,8 @@ __u64 read_counter(const struct side *s, const char *name)
 	__u64 value;
 	FILE *file;
 
-	/* The kernel keeps the counters for at least the rest of a tick, which may be 10 ms. */
-	usleep(11000);
+	/* The kernel caches a port's counters for 10 ms, and for the rest of that tick. */
+	usleep(25000);
 	snprintf(path, sizeof(path), "%s/ports/1/hw_counters/%s", s->port->device->ibdev_path,
 		 name);
 	file = fopen(path, "r");
@@ -281,12 +281,6 @@ __u64 read_counter(const struct side *s, const char *name)
 	check_eq(fscanf(file, "%llu", &value), 1);
 	fclose(file);
 	return value;
-}
-
-__u64 fresh_counter(const struct side *s, const char *name)
-{
-	usleep(20000);
-	return read_counter(s, name);
 }
 
 struct ibv_wc next_completion(struct ibv_cq *cq, unsigned int limit_ms)

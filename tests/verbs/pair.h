@@ -83,8 +83,6 @@ void expect_state(struct side *s, enum ibv_qp_state state);
 
 struct ibv_mr *register_memory(struct side *s, struct ibv_pd *pd, unsigned int rights);
 __u64 read_counter(const struct side *s, const char *name);
-/* The kernel caches a port's counters for 10 ms. This first waits until every cache is stale. */
-__u64 fresh_counter(const struct side *s, const char *name);
 
 struct ibv_wc next_completion(struct ibv_cq *cq, unsigned int limit_ms);
 struct ibv_wc expect_completion(struct ibv_cq *cq, __u64 id, enum ibv_wc_status status);

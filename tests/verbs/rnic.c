@@ -88,11 +88,11 @@ CASE(data_on_demand)
 			check_eq(mprotect(sides[j]->memory, sides[j]->size, PROT_NONE), 0);
 			check_eq(mprotect(sides[j]->memory, sides[j]->size, PROT_READ | PROT_WRITE),
 				 0);
-			faults[j] = fresh_counter(sides[j], "page_faults");
+			faults[j] = read_counter(sides[j], "page_faults");
 		}
 		run_all(p, &w, 1);
 		for (int j = 0; j < 2; j++)
-			check(fresh_counter(sides[j], "page_faults") > faults[j]);
+			check(read_counter(sides[j], "page_faults") > faults[j]);
 	}
 }
 

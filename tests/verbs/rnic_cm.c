@@ -95,7 +95,7 @@ CASE(responder_may_speak_first)
 static void delivers_before(void (*end)(struct pair *p), unsigned int broken)
 {
 	struct pair *p = open_pair(.memory = 64 * KIB);
-	__u64 before = fresh_counter(&p->b, "connections_broken");
+	__u64 before = read_counter(&p->b, "connections_broken");
 	struct work w, spare;
 
 	prepare(p, &spare, SEND, 0, 10);
@@ -112,7 +112,7 @@ static void delivers_before(void (*end)(struct pair *p), unsigned int broken)
 	expect_completion(p->b.recv_cq, spare.recv.wr_id, IBV_WC_WR_FLUSH_ERR);
 	expect_news(p->b.id, RDMA_CM_EVENT_DISCONNECTED);
 	expect_memory(p);
-	check_eq(fresh_counter(&p->b, "connections_broken") - before, broken);
+	check_eq(read_counter(&p->b, "connections_broken") - before, broken);
 }
 
 static void disconnect(struct pair *p)

@@ -19,7 +19,7 @@ static bool stream(enum ibv_wr_opcode opcode, void (*then)(struct pair *p))
 		model(p, &w[i]);
 		post_receive(p, &w[i]);
 	}
-	bursts = fresh_counter(&p->a, "sent_bursts");
+	bursts = read_counter(&p->a, "sent_bursts");
 	for (unsigned int i = 0; i < count; i++)
 		post(p, &w[i]);
 	if (then)
@@ -28,7 +28,7 @@ static bool stream(enum ibv_wr_opcode opcode, void (*then)(struct pair *p))
 	for (unsigned int i = 0; i < count; i++)
 		expect_success(p, &w[i]);
 	expect_memory(p);
-	bursts = fresh_counter(&p->a, "sent_bursts") - bursts;
+	bursts = read_counter(&p->a, "sent_bursts") - bursts;
 	pair_close(p);
 	return bursts;
 }

@@ -346,7 +346,7 @@ struct pair *with_bursts(struct pair *p)
 
 	if (!bursts_expected || p->options.type != IBV_QPT_RC)
 		return p;
-	from_a = fresh_counter(&p->a, "sent_bursts");
+	from_a = read_counter(&p->a, "sent_bursts");
 	from_b = read_counter(&p->b, "sent_bursts");
 	for (int round = 0; round < 8; round++) {
 		transfer(p, WRITE, 0, 5 * MTU);
