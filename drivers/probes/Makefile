@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Included by Kbuild. Each NAME.c here tries one interface that differs between kernels. If the
 # file compiles, probed.h defines TERN_HAS_NAME for tern/compat.h; if not, NAME.log says why.
+# A compiler that crashes has given no answer, so that stops the build.
 
 probes := $(patsubst $(src)/%.c,%.h,$(sort $(wildcard $(src)/drivers/probes/*.c)))
 
@@ -8,7 +9,8 @@ quiet_cmd_probe = PROBE   $*
       cmd_probe = mkdir -p $(@D); \
 	if $(CC) $(c_flags) -fsyntax-only -Wno-error -Werror=implicit-function-declaration \
 		-Werror=incompatible-pointer-types -Werror=int-conversion $< 2>$(@:.h=.log); \
-	then echo '$(pound)define TERN_HAS_$*' | sed 's/ .*/\U&/'; fi >$@
+	then echo '$(pound)define TERN_HAS_$*' | sed 's/ .*/\U&/'; \
+	elif [ $$? != 1 ]; then cat $(@:.h=.log) >&2; exit 1; fi >$@
 
 $(obj)/drivers/probes/%.h: $(src)/drivers/probes/%.c $(objtree)/include/generated/autoconf.h FORCE
 	$(call if_changed,probe)
