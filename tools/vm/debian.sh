@@ -109,7 +109,6 @@ unpack_with_dependencies() {
 
 # host_programs NAME SUITE PACKAGE...: prints a tree with these packages, whose programs run on the host.
 host_programs() {
-	need patchelf
 	cached "$1-$2-$(digest <<<"${*:3}")" unpack_host_programs "${@:2}"
 }
 
@@ -124,10 +123,12 @@ unpack_host_programs() {
 # relink TREE DIR: makes the programs under DIR use the dynamic linker and the libraries of TREE,
 # which may be newer than the host's. Unlike a chroot, this needs no privilege.
 relink() {
-	local lib=$1/usr/lib/x86_64-linux-gnu program
+	local lib=$1/usr/lib/x86_64-linux-gnu patchelf program
 
+	# Newer hosts have patchelf 0.18, which leaves gcc with overlapping segments.
+	patchelf=$(cached "patchelf-$OLD_SUITE" unpack "$OLD_SUITE" . patchelf)/usr/bin/patchelf
 	find "$2" -type f -perm -u+x ! -name '*.so*' | while read -r program; do
-		patchelf --print-interpreter "$program" &>/dev/null || continue
-		patchelf --set-interpreter "$lib/ld-linux-x86-64.so.2" --force-rpath --set-rpath "$lib" "$program"
+		"$patchelf" --print-interpreter "$program" &>/dev/null || continue
+		"$patchelf" --set-interpreter "$lib/ld-linux-x86-64.so.2" --force-rpath --set-rpath "$lib" "$program"
 	done
 }
