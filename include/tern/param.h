@@ -11,10 +11,10 @@ struct tern_bounded {
 	u32 max;
 };
 
-extern const struct kernel_param_ops tern_number_ops;
-
 #define TERN_NUMBER_PARAM(name, variable, min, max) \
 	module_param_cb(name, &tern_number_ops, \
 			(&(struct tern_bounded) { &(variable), min, max }), 0644)
+
+extern const struct kernel_param_ops tern_number_ops;
 
 #endif /* TERN_PARAM_H */
