@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Tern behind a link that is slower than the CPU. There is one CPU, and so one lane.
+# With two, either could empty the qdisc into its own backlog, and the veth pair would reorder.
 # boot arguments: nr_cpus=1
 # long run: single_packets*
 
@@ -51,4 +52,21 @@ test_many_qps_do_not_overflow_a_short_queue() {
 	slow_link 20mbit $SHORT
 	carries wa tx $((20 << 20)) perftest "$A" "$B" ib_write_bw -q 40 -u 22 -s 65536 -n 8 -N
 	nothing_lost
+}
+
+# With a timeout of 17 s, a guest that the host holds up resends nothing; a loss still does.
+test_thousand_qps_lose_nothing() {
+	local device name
+
+	# A bare veth would finish each write as it is posted. This link has Ethernet's usual queue.
+	slow_link 60mbit 1000
+	carries wa tx $((5000 << 12)) perftest "$A" "$B" ib_write_bw -q 1000 -u 22 -s 4096 -n 5 -t 5 -N
+	expect 'writes carried out' "$(counter db rx_write_requests)" -ge 5000
+	for device in da db; do
+		for name in resent_pkts duplicate_request out_of_sequence tx_dropped out_of_buffer; do
+			expect "$name at $device" "$(counter $device $name)" -eq 0
+		done
+	done
+	expect 'packets at db' "$(counter db rcvd_pkts)" -eq "$(counter da sent_pkts)"
+	expect 'packets at da' "$(counter da rcvd_pkts)" -eq "$(counter db sent_pkts)"
 }
