@@ -22,25 +22,26 @@ bounds() {
 	} END { if (!start) exit 1; print "0x" start, "0x" (inside ? "ffffffffffffffff" : end) }' /tmp/symbols
 }
 
-# aim DEPTH START END: only what is called from there, within so many frames, can fail.
+# aim DEPTH 'START END': only what is called from there, within so many frames, can fail.
 aim() {
 	local knobs
 
 	for knobs in $SLAB $PAGES; do
 		echo "$1" >"$knobs/stacktrace-depth"
-		echo "$2" >"$knobs/require-start"
-		echo "$3" >"$knobs/require-end"
+		echo "${2% *}" >"$knobs/require-start"
+		echo "${2#* }" >"$knobs/require-end"
 	done
 }
 
+# Sets targets to the bounds of each module. Other modules lie between them.
 aim_at_tern() {
-	local knobs range
+	local knobs module range
 
 	tern_only
 	modprobe -a ib_uverbs rdma_ucm ib_umad veth
 	unload_driver
 	modprobe -a "${MODULES[@]}"
-	{ grep -m1 -A4 ' __alloc_object$' && grep -F '[tern_'; } </proc/kallsyms | sort >/tmp/symbols
+	grep -A4 -E ' (__alloc_object|path_openat)$|]$' /proc/kallsyms | sort >/tmp/symbols
 
 	# kmemleak keeps its record of each object in another.
 	range=$(bounds '^__alloc_object $')
@@ -54,8 +55,15 @@ aim_at_tern() {
 	done
 	set_value $PAGES/min-order 0
 	set_value $PAGES/ignore-gfp-highmem N
-	range=$(bounds ' .tern_')
-	aim 8 "${range% *}" "${range#* }"
+	targets=()
+	for module in "${MODULES[@]}"; do
+		targets+=("$(bounds " .$module]")")
+	done
+
+	# An earlier test may have failed with the count short of the interval.
+	aim 8 "${targets[0]}"
+	fail_the_nth $SLAB 2
+	disarm
 }
 
 # fail_the_nth $SLAB|$PAGES N. The kernel lets "space" pages pass. A slab allocation fails when its count of them is a
@@ -77,6 +85,19 @@ has_failed() {
 	(($(<"$1/times") == 0))
 }
 
+# Withdraws a failure that has not struck. The slab's count must reach its interval, so a subshell takes that failure.
+disarm() {
+	echo 0 >$PAGES/times
+	has_failed $SLAB && return
+	echo Y >$SLAB/task-filter
+	aim 16 "$(bounds '^path_openat $')"
+	(
+		echo 1 >/proc/self/make-it-fail
+		while true </dev/null; do :; done
+	) 2>/dev/null
+	echo N >$SLAB/task-filter
+}
+
 # attempt JOB...: sets status. Whatever that is, no byte may be wrong.
 attempt() {
 	"$@" &>/tmp/job.log && status=0 || status=$?
@@ -89,24 +110,23 @@ succeeded() {
 
 # each_fails JOB...: the job may fail only when an allocation has, and must leave things so that it can work.
 each_fails() {
-	local knobs n start
+	local knobs target n start struck
 
 	for knobs in $PAGES $SLAB; do
-		start=$SECONDS
-		for ((n = 1; ; n++)); do
-			fail_the_nth "$knobs" $n
-			attempt "$@"
-			has_failed "$knobs" || break
+		start=$SECONDS struck=0
+		for target in "${targets[@]}"; do
+			aim 8 "$target"
+			for ((n = 1; ; n++, struck++)); do
+				fail_the_nth "$knobs" $n
+				attempt "$@"
+				has_failed "$knobs" || break
+			done
+			succeeded 'with no failure'
+			disarm
 		done
-		succeeded 'with no failure'
-		echo "$*: ${knobs##*/} struck $((n - 1)) times in $((SECONDS - start)) s"
-		[[ $knobs == "$SLAB" ]] || echo 0 >$PAGES/times
+		echo "$*: ${knobs##*/} struck $struck times in $((SECONDS - start)) s"
 	done
-	expect 'allocations reached' $n -gt 1
-	# The count must stop at the interval again.
-	until has_failed $SLAB; do
-		attempt "$@"
-	done
+	expect 'allocations reached' $struck -gt 0
 }
 
 # first_fail COUNT FUNCTION survives|recovers JOB...: the same for the first allocations under one function. A job
@@ -115,7 +135,7 @@ first_fail() {
 	local n range
 
 	range=$(bounds "^$2[] ]")
-	aim 16 "${range% *}" "${range#* }"
+	aim 16 "$range"
 	for ((n = 1; n <= $1; n++)); do
 		fail_the_nth $SLAB $n
 		attempt "${@:4}"
@@ -145,7 +165,7 @@ test_modules() {
 	aim_at_tern
 	unload_driver
 	# Nobody knows where a module will lie, but it is beyond the kernel's own code.
-	aim 8 "0x$(awk '$3 == "_etext" { print $1 }' /proc/kallsyms)" 0xffffffffffffffff
+	targets=("0x$(awk '$3 == "_etext" { print $1 }' /proc/kallsyms) 0xffffffffffffffff")
 	each_fails load_and_unload
 }
 
