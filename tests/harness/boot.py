@@ -37,8 +37,10 @@ class Boot:
         self.ended = False
         self.lines: queue.Queue[str | None] = queue.Queue()
 
+        # The guest waits for orders without a limit, so it must not outlive a runner that is killed.
         self.process = subprocess.Popen(
-            [*command, "--built", "--out", str(out), "--timeout", "0", f"{TOP}/tests/harness/guest"],
+            ["setpriv", "--pdeathsig", "TERM", *command,
+             "--built", "--out", str(out), "--timeout", "0", f"{TOP}/tests/harness/guest"],
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
             text=True, errors="replace")
         threading.Thread(target=self.read, daemon=True).start()
