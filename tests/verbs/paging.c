@@ -117,6 +117,29 @@ static void *keep_paging_out(void *arg)
 	return NULL;
 }
 
+/* No request is posted, so a failure is the guest's: a CPU has kept a stale mapping. */
+CASE(memory_is_reclaimed_under_the_programs_own_stores)
+{
+	struct pair *p = on_demand(open_pair(.memory = MIXED_MEMORY), EXPLICIT);
+	__u64 enough = read_field("/proc/vmstat", "pswpout") + 20 * MIXED_MEMORY / PAGE;
+	pthread_t thread;
+
+	move_to_cpu(1);
+	check_eq(pthread_create(&thread, NULL, keep_paging_out, p), 0);
+	move_to_cpu(0);
+	while (read_field("/proc/vmstat", "pswpout") < enough) {
+		for (size_t i = 0; i < 10001 * MIXED_MEMORY / PAGE; i++) {
+			size_t at = i * PAGE % MIXED_MEMORY;
+
+			p->a.memory[at]++;
+			p->a.model[at]++;
+		}
+		expect_memory(p);
+	}
+	pthread_cancel(thread);
+	pthread_join(thread, NULL);
+}
+
 CASE(memory_is_reclaimed_under_traffic)
 {
 	for (enum coverage coverage = EXPLICIT; coverage <= IMPLICIT; coverage++) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <sched.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
@@ -41,4 +42,12 @@ void expect_private_after_fork(struct pair *p)
 	check_eq(waitpid(child, &status, 0), child);
 	check_eq(status, 0);
 	transfer(p, SEND, 0, p->b.size);
+}
+
+void move_to_cpu(int cpu)
+{
+	cpu_set_t set = {};
+
+	CPU_SET(cpu, &set);
+	check_eq(sched_setaffinity(0, sizeof(set), &set), 0);
 }

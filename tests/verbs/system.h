@@ -9,5 +9,7 @@
 __u64 read_field(const char *path, const char *name);
 /* After a fork, A's writes reach B's memory in the parent, and not in the child. */
 void expect_private_after_fork(struct pair *p);
+/* Binds the calling thread, and those that it creates afterwards. */
+void move_to_cpu(int cpu);
 
 #endif

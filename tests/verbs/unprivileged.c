@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An ordinary user's program is held to its limits, and can harm only itself. */
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <rdma/rdma_user_rxe.h>
 
+#include "system.h"
 #include "work.h"
 
 #define NOBODY 65534
@@ -159,14 +159,6 @@ static void ring_doorbell(struct ibv_qp *qp)
 
 	if (write(qp->context->cmd_fd, &command, sizeof(command)) < 0)
 		check(errno != EFAULT && errno != EACCES && errno != EOPNOTSUPP);
-}
-
-static void move_to_cpu(int cpu)
-{
-	cpu_set_t set = {};
-
-	CPU_SET(cpu, &set);
-	check_eq(sched_setaffinity(0, sizeof(set), &set), 0);
 }
 
 static __u32 consumed(struct rxe_queue_buf *queue)
