@@ -14,6 +14,7 @@ test_seven_senders_lose_nothing() {
 
 	fabric --mtu 1500 fat-tree
 	manage ib-h1 "${PATIENT[@]}"
+	clear_early_discards
 	slow_cable ib-l4p2 30mbit
 	for n in {1..7}; do
 		stream "ib-h$n" ib-h8 $((18500 + n))
@@ -38,6 +39,7 @@ test_seven_senders_lose_nothing() {
 stall_lane_1() {
 	fabric star 2
 	manage ib-h1 "${QOS[@]}" 'qos_swe_vlarb_low 0:64,1:0' 'qos_ca_vlarb_low 0:64,1:64' "$@"
+	clear_early_discards
 	stream ib-h1 ib-h2 18515 -S 1 -q 4
 	wait_for exceeds ib-h1 sent_bytes 500000
 }

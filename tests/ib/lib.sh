@@ -141,6 +141,18 @@ ipoib_wire() {
 	wait_for reaches "$B"
 }
 
+# no_port_errors ARG...: in the whole subnet, by ibqueryerrors with these arguments.
+no_port_errors() {
+	ibqueryerrors -C ib-h1 "$@" | tee /tmp/errors
+	grep -q ' 0 bad nodes found' /tmp/errors || fail 'some ports have errors'
+}
+
+# Linux queries the SA one second after a port gets its LID. If the first sweep takes longer than that,
+# a port that is not yet active rightly discards the query.
+clear_early_discards() {
+	no_port_errors --clear-errors --suppress PortXmitWait,PortXmitDiscards
+}
+
 # slow_cable INTERFACE RATE: in one direction. The queue is too long to drop.
 slow_cable() {
 	tc qdisc add dev "$1" root tbf rate "$2" burst 70000 limit 4000000

@@ -20,6 +20,7 @@ test_diagnostics_tell_the_truth() {
 	local near far leaf up
 
 	subnet fat-tree
+	clear_early_discards
 	near=$(lid ib-h1) far=$(lid ib-h8) leaf=$(switch_lid ib-leaf1)
 
 	expect ibstat "$(ibstat ib-h8 1 | grep -cE "State: Active|LinkUp|Base lid: $far$|SM lid: $near$|InfiniBand")" -eq 5
@@ -52,7 +53,7 @@ test_diagnostics_tell_the_truth() {
 	perfquery -C ib-h8 -x "$leaf" "$up" >/tmp/counts
 	expect 'packets beyond the WRITEs' $(($(field PortXmitPkts </tmp/counts) / 10)) -eq 100
 	expect 'words in a WRITE' $(($(field PortXmitData </tmp/counts) / 1000)) -eq $(((8 + 28 + 4096 + 4) / 4))
-	expect 'errors' "$(ibqueryerrors -C ib-h1 -s PortXmitWait | grep -c ' 0 bad nodes found')" -eq 1
+	no_port_errors --suppress PortXmitWait
 	manager_is_content ib-h1
 }
 
