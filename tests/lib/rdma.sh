@@ -124,7 +124,7 @@ bursts() {
 	option bursts "$1"
 }
 
-# counter DEVICE NAME: a hardware counter, never from the kernel's cache of them.
+# counter DEVICE NAME: a hardware counter. The kernel reads it anew unless it did so in this tick.
 counter() {
 	local dir=/sys/class/infiniband/$1/ports/1/hw_counters
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdio.h>
 
 #include "node.h"
 
@@ -175,19 +174,7 @@ void exchange(struct node *a, struct node *b, const struct target *to, __u32 len
 
 __u64 read_counter(const struct node *n, const char *name)
 {
-	char path[256];
-	__u64 value;
-	FILE *file;
-
-	/* The kernel caches a port's counters for 10 ms, and for the rest of that tick. */
-	usleep(25000);
-	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/1/hw_counters/%s",
-		 ibv_get_device_name(n->context->device), name);
-	file = fopen(path, "r");
-	check(file);
-	check_eq(fscanf(file, "%llu", &value), 1);
-	fclose(file);
-	return value;
+	return hw_counter(n->context->device, name);
 }
 
 void shell(const char *command)

@@ -83,6 +83,22 @@ bool keep_waiting(__u64 start_ms, unsigned int limit_ms)
 	return in_time;
 }
 
+__u64 hw_counter(const struct ibv_device *device, const char *name)
+{
+	char path[2 * IBV_SYSFS_PATH_MAX];
+	__u64 value;
+	FILE *file;
+
+	/* The kernel caches a port's counters for 10 ms, and for the rest of that tick. */
+	usleep(25000);
+	snprintf(path, sizeof(path), "%s/ports/1/hw_counters/%s", device->ibdev_path, name);
+	file = fopen(path, "r");
+	check(file);
+	check_eq(fscanf(file, "%llu", &value), 1);
+	fclose(file);
+	return value;
+}
+
 __u64 random_u64(void)
 {
 	static __u64 state = 0x9e3779b97f4a7c15;

@@ -59,6 +59,8 @@ __u64 now_ms(void);
 /* Naps briefly, and says whether fewer than @limit_ms have passed since @start_ms. */
 bool keep_waiting(__u64 start_ms, unsigned int limit_ms);
 
+__u64 hw_counter(const struct ibv_device *device, const char *name);
+
 /* Every case sees the same sequence on every run. */
 __u64 random_u64(void);
 __u32 random_below(__u32 limit);

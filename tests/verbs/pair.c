@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <poll.h>
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "cm.h"
@@ -268,19 +267,7 @@ struct ibv_mr *register_memory(struct side *s, struct ibv_pd *pd, unsigned int r
 
 __u64 read_counter(const struct side *s, const char *name)
 {
-	char path[2 * IBV_SYSFS_PATH_MAX];
-	__u64 value;
-	FILE *file;
-
-	/* The kernel caches a port's counters for 10 ms, and for the rest of that tick. */
-	usleep(25000);
-	snprintf(path, sizeof(path), "%s/ports/1/hw_counters/%s", s->port->device->ibdev_path,
-		 name);
-	file = fopen(path, "r");
-	check(file);
-	check_eq(fscanf(file, "%llu", &value), 1);
-	fclose(file);
-	return value;
+	return hw_counter(s->port->device, name);
 }
 
 struct ibv_wc next_completion(struct ibv_cq *cq, unsigned int limit_ms)
