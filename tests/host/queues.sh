@@ -62,6 +62,7 @@ test_thousand_qps_lose_nothing() {
 	slow_link 60mbit 1000
 	carries wa tx $((5000 << 12)) perftest "$A" "$B" ib_write_bw -q 1000 -u 22 -s 4096 -n 5 -t 5 -N
 	expect 'writes carried out' "$(counter db rx_write_requests)" -ge 5000
+	nothing_lost
 	for device in da db; do
 		for name in resent_pkts duplicate_request out_of_sequence tx_dropped out_of_buffer; do
 			expect "$name at $device" "$(counter $device $name)" -eq 0
