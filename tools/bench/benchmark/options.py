@@ -14,7 +14,6 @@ from .testbed import PEERS
 ROUNDS = {NATIVE: 5, CLOCK: 3, INSTRUCTIONS: 1, ROUTED: 3}
 SECONDS = {NATIVE: 1, CLOCK: 1.5, INSTRUCTIONS: 0.1, ROUTED: 1}
 # A user-mode kernel has no perf events.
-PROFILED_MEASURES = [measure for measure in MEASURES if measure != NATIVE]
 PROFILE_SECONDS = {CLOCK: 4, INSTRUCTIONS: 0.5, ROUTED: 1}
 
 
@@ -65,7 +64,7 @@ def plans(args: argparse.Namespace) -> list[Plan]:
         return Plan(measure, rows, present, 1 if args.profile else args.rounds or ROUNDS[measure],
                     args.seconds or (PROFILE_SECONDS if args.profile else SECONDS)[measure])
 
-    possible = [CLOCK] if args.hosts else PROFILED_MEASURES if args.profile else MEASURES
+    possible = [CLOCK] if args.hosts else list(PROFILE_SECONDS) if args.profile else MEASURES
     wanted = [measure for measure in possible if measure in (args.measures or MEASURES)]
     return [each for each in map(plan, wanted) if each.rows]
 
