@@ -101,7 +101,7 @@ class Boot:
     def run(self, tests: Iterator[Test]) -> bool:
         """Takes tests for as long as the guest lasts. False if it failed outside any test."""
         try:
-            verdict = "pass"
+            verdict, why = "pass", "did not become ready"
             while True:
                 output, ready = self.until("@@ ready", BOOT_SECONDS)
                 if ready is None:
@@ -111,13 +111,13 @@ class Boot:
                     output, _ = self.until("@@ ready", BOOT_SECONDS)
                     if self.ended and self.process.wait() == 0:
                         return True
-                    verdict = "pass"
+                    verdict, why = "pass", "did not stop cleanly"
                     break
                 verdict, alive = self.run_test(test)
                 if not alive:
                     break
             if verdict != "fail":
-                self.report.add(self.machine.label("guest"), "fail", f"see {self.out}", output, 0)
+                self.report.add(self.machine.label("guest"), "fail", f"{why}; see {self.out}", output, 0)
             return verdict == "fail"
         finally:
             self.process.terminate()
