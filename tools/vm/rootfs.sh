@@ -8,7 +8,7 @@ rootfs() {
 
 	need e2fsprogs gcc
 	[[ $1 != "$MAIN_SUITE" ]] || lists+=("$TOP/tools/vm/packages/main")
-	cached "rootfs-$1-$(cat "${lists[@]}" "$TOP"/tools/vm/{rootfs.sh,keep_channel.c,head_start.c} | digest)" \
+	cached "rootfs-$1-$(cat "${lists[@]}" "$TOP"/tools/vm/{rootfs.sh,rping_exit.c,head_start.c} | digest)" \
 		build_rootfs "$1" "${lists[@]}"
 }
 
@@ -53,11 +53,11 @@ configure_main() {
 }
 
 wrap_rping() {
-	gcc -shared -nostdlib -fPIC -o "$1/lib/keep_channel.so" "$TOP/tools/vm/keep_channel.c"
+	gcc -shared -nostdlib -fPIC -o "$1/lib/rping_exit.so" "$TOP/tools/vm/rping_exit.c"
 	install -Dt "$1/libexec" "$1/bin/rping"
 	cat >"$1/bin/rping" <<-'END'
 		#!/bin/sh
-		LD_PRELOAD="/usr/lib/keep_channel.so $LD_PRELOAD" exec /usr/libexec/rping "$@"
+		LD_PRELOAD="/usr/lib/rping_exit.so $LD_PRELOAD" exec /usr/libexec/rping "$@"
 	END
 }
 
