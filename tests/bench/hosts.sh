@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# long run: compares* interrupt* says*
 # The comparison between two hosts, which are the two ends of this guest's wire.
+# long run: compares* interrupt* says*
+# The NVMe-oF row closes a port that listens, which can trip lockdep in nvmet on any adapter.
+# on a stock kernel: compares*
 
 two_hosts() {
 	wire
