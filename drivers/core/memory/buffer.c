@@ -23,16 +23,22 @@
 /* A visitor runs under a lock that keeps @memory in place. An error from it ends the walk. */
 typedef int visitor_t(void *memory, u32 len, void *arg);
 
-static bool key_grants_access(const struct tern_key *key, const struct tern_buffer *buf,
-			      const struct ib_sge *sge)
+static __always_inline bool key_grants_rights(const struct tern_key *key,
+					      const struct tern_buffer *buf,
+					      const struct ib_sge *sge)
 {
 	if (READ_ONCE(key->pd) != buf->pd || !key->valid || key->value != sge->lkey)
 		return false;
 	/* Only a peer may use a window, and a type 2 window only through the QP that bound it. */
 	if (key->kind >= TERN_KEY_WINDOW_1 && (!buf->qpn || (key->qpn && key->qpn != buf->qpn)))
 		return false;
-	return (key->access & buf->access) == buf->access &&
-	       tern_key_covers(key, sge->addr, sge->length);
+	return (key->access & buf->access) == buf->access;
+}
+
+static bool key_grants_access(const struct tern_key *key, const struct tern_buffer *buf,
+			      const struct ib_sge *sge)
+{
+	return key_grants_rights(key, buf, sge) && tern_key_covers(key, sge->addr, sge->length);
 }
 
 static __always_inline int buffer_walk_blocks(const struct tern_backing *backing, u64 pos, u32 len,
@@ -402,3 +408,26 @@ int tern_buffer_atomic(const struct tern_buffer *buf, enum tern_atomic_op op, u6
 	return buffer_walk(buf, 0, sizeof(u64), buffer_update_word, &update);
 }
 EXPORT_SYMBOL_GPL(tern_buffer_atomic);
+
+/*
+ * Nothing is left to write back here, since a region that grants persistent flushes has each write
+ * made persistent as it is placed. So a flush of terabytes holds up no other QP.
+ */
+int tern_buffer_flush(const struct tern_buffer *buf, bool whole_region)
+{
+	struct tern_key *key = tern_key_find(buf->pd, buf->sge->lkey);
+	bool granted;
+
+	if (!key)
+		return -EACCES;
+
+	spin_lock(&key->lock);
+	granted = whole_region ? key_grants_rights(key, buf, buf->sge) :
+				 key_grants_access(key, buf, buf->sge);
+	spin_unlock(&key->lock);
+
+	/* Every CPU sees the earlier writes before anyone can see the response to the flush. */
+	smp_mb();
+	return granted ? 0 : -EACCES;
+}
+EXPORT_SYMBOL_GPL(tern_buffer_flush);

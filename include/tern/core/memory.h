@@ -21,6 +21,10 @@ struct tern_odp;
 struct tern_qp;
 struct tern_side;
 
+/* The rights to flush a region. They are in the ABI, but older kernels have no names for them. */
+#define TERN_ACCESS_FLUSH_GLOBAL	BIT(8)
+#define TERN_ACCESS_FLUSH_PERSISTENT	BIT(9)
+
 enum tern_page_state {
 	TERN_PAGES_IDLE,	/* The side is not waiting for pages. */
 	TERN_PAGES_AWAITED,	/* The page fault is queued, or is being served. */
@@ -164,6 +168,17 @@ enum tern_atomic_op {
  */
 int tern_buffer_atomic(const struct tern_buffer *buf, enum tern_atomic_op op, u64 operand,
 		       u64 compare, u64 *original);
+
+/**
+ * tern_buffer_flush() - make earlier writes to a region globally visible, or persistent
+ * @buf: the range, as one SGE. Its access has a TERN_ACCESS_FLUSH_* right for each placement type.
+ * @whole_region: flush all of the key's region, and ignore the SGE's address and length
+ *
+ * The key is checked even for a range of no bytes. The time taken does not depend on the length.
+ *
+ * Return: 0 or -EACCES.
+ */
+int tern_buffer_flush(const struct tern_buffer *buf, bool whole_region);
 
 /**
  * tern_key_invalidate() - invalidate a fast-registration region or a type 2 window
