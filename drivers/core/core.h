@@ -39,7 +39,7 @@ static inline struct tern_pd *to_tern_pd(struct ib_pd *ibpd)
 
 static inline struct tern_user *tern_qp_user(const struct tern_qp *qp)
 {
-	return to_tern_pd(qp->ibqp->pd)->user;
+	return qp->user;
 }
 
 /* Counts a new object against the device's limit. Returns 0 or -ENOMEM. */

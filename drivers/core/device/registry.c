@@ -85,7 +85,7 @@ static struct pernet_operations net_ops = {
 
 static void flush_program_qp(struct tern_qp *qp)
 {
-	if (tern_ring_is_kernel(&qp->sq.ring))
+	if (!qp->user)
 		return;
 
 	tern_qp_lock(qp);

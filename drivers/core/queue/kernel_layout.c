@@ -26,7 +26,7 @@ static int kernel_layout_create_srq(struct tern_ring *ring, u32 max_sge, struct 
 
 static int kernel_layout_create_qp(struct tern_qp *qp, struct ib_udata *udata)
 {
-	if (qp->rq.srq)
+	if (!tern_qp_has_recv_ring(qp))
 		return 0;
 	return kernel_layout_create_srq(&qp->rq.ring, qp->attr.cap.max_recv_sge, udata);
 }

@@ -121,6 +121,10 @@ static int tern_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		*bad_wr = wr;
 		return wr ? -EINVAL : tern_doorbell_ring(qp);
 	}
+	if (unlikely(!tern_qp_has_send_ring(qp))) {
+		*bad_wr = wr;
+		return -EINVAL;
+	}
 
 	spin_lock_irqsave(&qp->post_lock, flags);
 	for (; wr; wr = wr->next) {
@@ -170,7 +174,7 @@ static int tern_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	int err = -EINVAL;
 
 	spin_lock_irqsave(&qp->post_lock, flags);
-	if (qp->rq.srq || tern_qp_state(qp) == IB_QPS_RESET)
+	if (!tern_qp_has_recv_ring(qp) || tern_qp_state(qp) == IB_QPS_RESET)
 		*bad_wr = wr;
 	else
 		err = post_add_recvs(&qp->rq.ring, qp->attr.cap.max_recv_sge, wr, bad_wr);

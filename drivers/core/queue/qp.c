@@ -4,6 +4,7 @@
  * but packets find QPs under RCU. So the transport allocates each struct tern_qp separately, and
  * frees it after a grace period.
  */
+#include "../work/user.h"
 #include "queue.h"
 
 /* QP numbers 0 and 1 are reserved for the management QPs. */
@@ -32,18 +33,33 @@ static enum hrtimer_restart qp_wakeup_expired(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-static int qp_check_init_attr(const struct ib_qp_init_attr *init, struct ib_udata *udata)
+static bool qp_wants_sq(const struct tern_transport *transport, const struct ib_qp_init_attr *init)
+{
+	return !transport->no_sq && (init->send_cq || !init->rwq_ind_tbl);
+}
+
+static bool qp_wants_rq(const struct tern_transport *transport, const struct ib_qp_init_attr *init)
+{
+	return !transport->no_rq && !init->rwq_ind_tbl;
+}
+
+/* The attributes of a queue that the QP will not have are ignored. */
+static int qp_check_init_attr(const struct tern_transport *transport,
+			      const struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	const struct tern_layout *layout = tern_layout_for(udata);
 	u32 max_wr = TERN_MAX_WR + layout->uses_every_slot;
 	const struct ib_qp_cap *cap = &init->cap;
 
-	if (init->create_flags || init->rwq_ind_tbl)
+	if (init->create_flags || (init->rwq_ind_tbl && !transport->takes_wq_table))
 		return -EOPNOTSUPP;
-	if (!init->send_cq || !init->recv_cq)
+	if (qp_wants_sq(transport, init) &&
+	    (!init->send_cq || cap->max_send_wr > max_wr || cap->max_send_sge > layout->max_sge ||
+	     cap->max_inline_data > layout->max_inline))
 		return -EINVAL;
-	if (cap->max_send_wr > max_wr || cap->max_send_sge > layout->max_sge ||
-	    cap->max_inline_data > layout->max_inline)
+	if (!qp_wants_rq(transport, init))
+		return 0;
+	if (!init->recv_cq)
 		return -EINVAL;
 	if (!init->srq && (cap->max_recv_wr > max_wr || cap->max_recv_sge > layout->max_sge))
 		return -EINVAL;
@@ -58,6 +74,10 @@ static int qp_init_sq(struct tern_qp *qp, const struct ib_qp_init_attr *init,
 	u32 room;
 
 	tern_side_init(&sq->side, qp, &qp->dev->driver->send_class, tern_sq_progress);
+	sq->ring.layout = &tern_kernel_layout;
+	if (!qp_wants_sq(qp->transport, init))
+		return 0;
+
 	sq->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	sq->ring = tern_ring_for(udata, init->cap.max_send_wr);
 
@@ -89,14 +109,18 @@ static int qp_init_rq(struct tern_qp *qp, const struct ib_qp_init_attr *init,
 	u32 max_sge;
 
 	tern_side_init(&rq->side, qp, &qp->dev->driver->receive_class, tern_rq_progress);
-	rq->ring = tern_ring_for(udata, init->srq ? 0 : init->cap.max_recv_wr);
+	rq->ring.layout = &tern_kernel_layout;
+	if (!qp_wants_rq(qp->transport, init))
+		return 0;
 
+	rq->cq = init->recv_cq;
 	if (init->srq) {
 		rq->srq = to_tern_srq(init->srq);
 		rq->pd = init->srq->pd;
 		max_sge = rq->srq->max_sge;
 	} else {
-		rq->pd = qp->ibqp->pd;
+		rq->ring = tern_ring_for(udata, init->cap.max_recv_wr);
+		rq->pd = qp->pd;
 		max_sge = max(init->cap.max_recv_sge, 1U);
 		cap->max_recv_wr = tern_ring_capacity(&rq->ring);
 		cap->max_recv_sge = max_sge;
@@ -108,12 +132,29 @@ static int qp_init_rq(struct tern_qp *qp, const struct ib_qp_init_attr *init,
 
 static void qp_free_queues(struct tern_qp *qp)
 {
-	const struct tern_layout *layout = qp->sq.ring.layout;
-
-	layout->destroy(&qp->sq.ring);
-	layout->destroy(&qp->rq.ring);
+	qp->sq.ring.layout->destroy(&qp->sq.ring);
+	if (qp->rq.ring.layout)
+		qp->rq.ring.layout->destroy(&qp->rq.ring);
 	kvfree(qp->sq.wqes);
 	kfree(qp->rq.wqe);
+}
+
+/*
+ * A QP works for the user who made its PD. Only a program can create a QP with no PD. Such a QP
+ * works for its creator, and holds a reference to that user.
+ */
+static int qp_set_user(struct tern_qp *qp)
+{
+	struct ib_pd *pd = qp->ibqp->pd;
+
+	qp->user = pd ? to_tern_pd(pd)->user : tern_user_get();
+	return pd || qp->user ? 0 : -ENOMEM;
+}
+
+static void qp_put_user(struct tern_qp *qp)
+{
+	if (!qp->ibqp->pd)
+		tern_user_put(qp->user);
 }
 
 /* Reserves a QP number. Packets do not find the QP until the number is published. */
@@ -147,7 +188,8 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 
 	if (!transport)
 		return -EOPNOTSUPP;
-	err = qp_check_init_attr(init, udata) ?: tern_object_charge(ibqp->device, TERN_QP);
+	err = qp_check_init_attr(transport, init, udata) ?:
+	      tern_object_charge(ibqp->device, TERN_QP);
 	if (err)
 		return err;
 
@@ -159,6 +201,7 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	qp->dev = dev;
 	qp->transport = transport;
 	qp->ibqp = ibqp;
+	qp->pd = ibqp->pd;
 	qp->type = init->qp_type;
 	qp->attr.port_num = TERN_PORT;
 	/* ib_core sizes the QP's pool of regions by this value, after create_qp has returned it. */
@@ -168,11 +211,15 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	hrtimer_setup(&qp->wakeup, qp_wakeup_expired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	tern_events_start(&qp->events, qp_deliver_event);
 
+	err = qp_set_user(qp);
+	if (err)
+		goto free_qp;
+
 	err = qp_init_sq(qp, init, udata) ?: qp_init_rq(qp, init, udata) ?: qp_reserve_number(qp);
 	if (err)
 		goto free;
 
-	err = qp->sq.ring.layout->create_qp(qp, udata) ?: transport->create(qp);
+	err = tern_layout_for(udata)->create_qp(qp, udata) ?: transport->create(qp);
 	if (err)
 		goto release_number;
 
@@ -191,6 +238,8 @@ release_number:
 	tern_number_release(&dev->qps, &qp->number);
 free:
 	qp_free_queues(qp);
+	qp_put_user(qp);
+free_qp:
 	call_rcu(&qp->rcu, transport->free);
 uncharge:
 	tern_object_uncharge(ibqp->device, TERN_QP);
@@ -217,6 +266,7 @@ static int tern_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	tern_events_stop(&qp->events);
 
 	qp_free_queues(qp);
+	qp_put_user(qp);
 	call_rcu(&qp->rcu, qp->transport->free);
 	tern_object_uncharge(ibqp->device, TERN_QP);
 	return 0;

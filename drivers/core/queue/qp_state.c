@@ -88,7 +88,7 @@ static void qp_begin_reset(struct tern_qp *qp)
 
 	spin_lock_irqsave(&qp->post_lock, flags);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
-	if (tern_ring_is_kernel(&qp->sq.ring)) {
+	if (!qp->user) {
 		tern_kernel_layout.discard(&qp->sq.ring);
 		tern_kernel_layout.discard(&qp->rq.ring);
 	}
@@ -112,15 +112,15 @@ static void qp_finish_reset(struct tern_qp *qp)
 {
 	struct ib_qp *ibqp = qp->ibqp;
 
-	if (tern_ring_is_kernel(&qp->sq.ring)) {
-		tern_cq_clean(ibqp->send_cq, ibqp);
-		if (ibqp->recv_cq != ibqp->send_cq)
-			tern_cq_clean(ibqp->recv_cq, ibqp);
-	} else {
+	if (qp->user) {
 		tern_qp_discard(qp, &qp->sq.ring);
-		if (!qp->rq.srq)
-			tern_qp_discard(qp, &qp->rq.ring);
+		tern_qp_discard(qp, &qp->rq.ring);
+		return;
 	}
+	if (ibqp->send_cq)
+		tern_cq_clean(ibqp->send_cq, ibqp);
+	if (ibqp->recv_cq && ibqp->recv_cq != ibqp->send_cq)
+		tern_cq_clean(ibqp->recv_cq, ibqp);
 }
 
 void tern_qp_reset(struct tern_qp *qp)

@@ -19,6 +19,7 @@
 #include <tern/core/wqe.h>
 
 struct tern_srq;
+struct tern_user;
 
 /**
  * struct tern_traffic - the totals of one side; a transport may add to them without the side's lock
@@ -56,7 +57,8 @@ struct tern_side {
  * struct tern_sq - the send side
  * @side: the lock and the task
  * @ring: the ring that the consumer posts to
- * @wqes: the requests in progress. A program's further requests wait in @ring.
+ * @wqes: the requests in progress, or NULL if the QP has no send queue. A program's further
+ *	requests wait in @ring.
  * @mask: the number of slots in @wqes, a power of two, less one
  * @stride: the size of a slot in @wqes
  * @head: the index of the oldest request in progress
@@ -89,6 +91,7 @@ struct tern_sq {
  * @ring: the ring that the consumer posts to, unless there is an @srq
  * @srq: the shared receive queue, or NULL
  * @pd: the PD that the keys in receive requests must belong to
+ * @cq: the CQ on which receive requests complete, or NULL if the QP has no receive queue
  * @wqe: the request that is being filled, if @taken
  * @taken: @wqe has left its ring, and has not yet completed
  * @last_wqe_reached: IB_EVENT_QP_LAST_WQE_REACHED has been raised
@@ -101,6 +104,7 @@ struct tern_rq {
 	struct tern_ring ring;
 	struct tern_srq *srq;
 	struct ib_pd *pd;
+	struct ib_cq *cq;
 	struct tern_recv_wqe *wqe;
 	bool taken;
 	bool last_wqe_reached;
@@ -114,6 +118,9 @@ struct tern_rq {
  * @dev: the device
  * @transport: the properties and operations of the QP's type
  * @ibqp: the QP as ib_core knows it
+ * @pd: the PD that the keys in requests must belong to, whether they are the consumer's or the
+ *	peer's; NULL if the QP has none
+ * @user: the user for whom the QP works; NULL for a kernel consumer
  * @qpn: the QP number
  * @type: the QP type, as in @transport
  * @state: the QP state. Changing it takes both sides' locks, but either side alone may enter an
@@ -129,6 +136,9 @@ struct tern_rq {
  * @node: the entry in &tern_device.qp_list
  * @rcu: delays the freeing
  *
+ * A QP may lack its send queue or its receive queue, but it always has both sides. In place of a
+ * missing queue it has a ring of the kernel's layout with no slots, which is always empty.
+ *
  * A look-up under RCU may find a QP that has been destroyed. Such a QP is in the reset state, and
  * only its state and its locks may be used.
  */
@@ -136,6 +146,8 @@ struct tern_qp {
 	struct tern_device *dev;
 	const struct tern_transport *transport;
 	struct ib_qp *ibqp;
+	struct ib_pd *pd;
+	struct tern_user *user;
 	u32 qpn;
 	enum ib_qp_type type;
 	enum ib_qp_state state;
@@ -176,7 +188,12 @@ struct tern_qp_detail {
 /**
  * struct tern_transport - one QP type of a driver: its properties, and what carries its requests
  * @type: the QP type
- * @opcodes: a bit for each &enum ib_wr_opcode that such a QP can send; never 0
+ * @opcodes: a bit for each &enum ib_wr_opcode that such a QP can send, or can receive if it has
+ *	@no_sq; never 0
+ * @no_sq: such a QP has no send queue and no send CQ
+ * @no_rq: such a QP has no receive queue, SRQ or receive CQ of its own
+ * @takes_wq_table: such a QP may have a table of work queues in place of its receive queue. Its
+ *	send queue is then optional.
  * @datagram: each request names its destination by an address vector, in &tern_send_wqe.ud
  * @send_error_is_fatal: a failed request puts the whole QP in the error state. Otherwise it stops
  *	only the send side, in IB_QPS_SQE.
@@ -204,6 +221,9 @@ struct tern_qp_detail {
 struct tern_transport {
 	enum ib_qp_type type;
 	u64 opcodes;
+	bool no_sq;
+	bool no_rq;
+	bool takes_wq_table;
 	bool datagram;
 	bool send_error_is_fatal;
 	bool unordered;
@@ -252,6 +272,17 @@ static inline struct tern_qp *tern_qp_of(struct ib_qp *ibqp)
 static inline struct tern_qp *tern_qp_find(struct tern_device *dev, u32 qpn)
 {
 	return tern_number_find(&dev->qps, qpn);
+}
+
+static inline bool tern_qp_has_send_ring(const struct tern_qp *qp)
+{
+	return qp->sq.wqes;
+}
+
+/* Returns false for a QP that has an SRQ, or no receive queue at all. */
+static inline bool tern_qp_has_recv_ring(const struct tern_qp *qp)
+{
+	return qp->attr.cap.max_recv_wr;
 }
 
 static inline enum ib_qp_state tern_qp_state(const struct tern_qp *qp)
@@ -316,7 +347,7 @@ static inline struct tern_buffer tern_peer_buffer(struct tern_qp *qp, struct ter
 {
 	return (struct tern_buffer) {
 		.side = side,
-		.pd = qp->ibqp->pd,
+		.pd = qp->pd,
 		.sge = range,
 		.num_sge = 1,
 		.qpn = qp->qpn,
@@ -329,7 +360,7 @@ static inline struct tern_buffer tern_send_buffer(struct tern_qp *qp,
 {
 	return (struct tern_buffer) {
 		.side = &qp->sq.side,
-		.pd = qp->ibqp->pd,
+		.pd = qp->pd,
 		.sge = wqe->sge,
 		.num_sge = wqe->num_sge,
 		.access = tern_wqe_is_rd_atomic(wqe) ? IB_ACCESS_LOCAL_WRITE : 0,
