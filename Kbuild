@@ -32,7 +32,8 @@ tern_core-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(addprefix drivers/core/memo
 	odp.o pager.o)
 
 tern_core-y += $(addprefix drivers/core/queue/, \
-	cq.o doorbell.o kernel_layout.o post.o qp.o qp_state.o resize.o rq.o side.o sq.o srq.o)
+	cq.o doorbell.o kernel_layout.o notify.o post.o qp.o qp_state.o resize.o rq.o side.o \
+	sq.o srq.o)
 
 tern_core-y += $(addprefix drivers/uverbs/, \
 	doorbell_fault.o mapping.o)

@@ -21,66 +21,6 @@ static void cq_deliver_event(struct tern_events *events, enum ib_event_type type
 		ibcq->event_handler(&event, ibcq->cq_context);
 }
 
-static void cq_call_handler(struct tern_cq *cq)
-{
-	if (cq->ibcq.comp_handler)
-		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
-}
-
-static void cq_notifier_run(struct tasklet_struct *tasklet)
-{
-	cq_call_handler(container_of(tasklet, struct tern_cq, notifier));
-}
-
-static void cq_ipi_handler(void *data)
-{
-	struct tern_cq *cq = data;
-
-	spin_lock(&cq->lock);
-	cq->ipi_pending = false;
-	tasklet_schedule(&cq->notifier);
-	spin_unlock(&cq->lock);
-}
-
-/*
- * A busy consumer's handler runs on the CPU of its completion vector, as with a card's interrupt,
- * which spreads its work over the CPUs. Any other consumer is quicker without the IPI, so its
- * handler runs on this CPU.
- */
-static void cq_notify_kernel(struct tern_cq *cq)
-{
-	if (cq->ipi_pending)
-		return;
-	if (cq->busy)
-		cq->busy--;
-	cq->ipi_pending = cq->busy && cq->cpu != smp_processor_id() &&
-			   !smp_call_function_single_async(cq->cpu, &cq->ipi);
-	if (!cq->ipi_pending)
-		tasklet_schedule(&cq->notifier);
-}
-
-static void cq_notify(struct tern_cq *cq)
-{
-	lockdep_assert_held(&cq->lock);
-
-	/*
-	 * A kernel consumer's handler may post, or take a lock that is held around the current
-	 * post, so it runs later. A program's handler only wakes the program, and can run here.
-	 */
-	cq->armed = 0;
-	if (tern_ring_is_kernel(&cq->ring))
-		cq_notify_kernel(cq);
-	else
-		cq_call_handler(cq);
-}
-
-static bool cq_should_notify(struct tern_cq *cq, bool solicited)
-{
-	if (cq->ring.layout->disarm)
-		return cq->ring.layout->disarm(&cq->ring, solicited);
-	return cq->armed & IB_CQ_NEXT_COMP || (cq->armed && solicited);
-}
-
 /* Adds a completion. If the CQ is full, the completion is lost and its QP fails. */
 void tern_cq_complete(struct ib_cq *ibcq, struct tern_qp *qp, struct tern_wc *wc)
 {
@@ -97,8 +37,10 @@ void tern_cq_complete(struct ib_cq *ibcq, struct tern_qp *qp, struct tern_wc *wc
 		if (!cq->overflowed)
 			tern_event_raise(&cq->events, IB_EVENT_CQ_ERR);
 		cq->overflowed = true;
-	} else if (cq_should_notify(cq, wc->solicited || wc->ib.status != IB_WC_SUCCESS)) {
-		cq_notify(cq);
+	} else if (unlikely(cq->moderation.period_us)) {
+		tern_cq_moderate(cq, wc);
+	} else if (tern_cq_awaits(cq, wc)) {
+		tern_cq_notify(cq);
 	}
 	spin_unlock_irqrestore(&cq->lock, flags);
 
@@ -158,6 +100,8 @@ void tern_cq_clean(struct ib_cq *ibcq, struct ib_qp *ibqp)
 	}
 	spin_unlock_irq(&cq->lock);
 	mutex_unlock(&cq->rearrange_lock);
+	if (ibcq->dim)
+		tern_cq_finish_notifying(cq);
 }
 
 static int tern_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
@@ -230,9 +174,7 @@ static int tern_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr
 	ibcq->cqe = tern_ring_capacity(&cq->ring);
 	mutex_init(&cq->rearrange_lock);
 	spin_lock_init(&cq->lock);
-	cq->cpu = cpumask_local_spread(attr->comp_vector, NUMA_NO_NODE);
-	INIT_CSD(&cq->ipi, cq_ipi_handler, cq);
-	tasklet_setup(&cq->notifier, cq_notifier_run);
+	tern_cq_start_notifying(cq, attr->comp_vector);
 	tern_events_start(&cq->events, cq_deliver_event);
 	return 0;
 }
@@ -264,18 +206,7 @@ static int tern_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	struct tern_cq *cq = to_tern_cq(ibcq);
 
-	/* An IPI cannot be cancelled, and would schedule the tasklet again. So wait for it. */
-	spin_lock_irq(&cq->lock);
-	while (cq->ipi_pending) {
-		spin_unlock_irq(&cq->lock);
-		cond_resched();
-		spin_lock_irq(&cq->lock);
-	}
-	spin_unlock_irq(&cq->lock);
-	tasklet_kill(&cq->notifier);
-	/* ib_free_cq() has cancelled its work, but a last notification may have queued it again. */
-	if (ibcq->poll_ctx == IB_POLL_WORKQUEUE || ibcq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
-		cancel_work_sync(&ibcq->work);
+	tern_cq_stop_notifying(cq);
 	tern_events_stop(&cq->events);
 	cq->ring.layout->destroy(&cq->ring);
 	tern_object_uncharge(ibcq->device, TERN_CQ);
@@ -285,6 +216,7 @@ static int tern_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 const struct ib_device_ops tern_cq_ops = {
 	.create_cq = tern_create_cq,
 	.destroy_cq = tern_destroy_cq,
+	.modify_cq = tern_modify_cq,
 	.poll_cq = tern_poll_cq,
 	.req_notify_cq = tern_req_notify_cq,
 	.resize_user_cq = tern_resize_user_cq,

@@ -8,6 +8,7 @@
  *	doorbell.c	a program's doorbell
  *	sq.c, rq.c	starting, completing and flushing requests
  *	cq.c, srq.c	completion queues and shared receive queues
+ *	notify.c	a CQ's notifications, and their moderation
  *	side.c		running a QP's two sides, and failing the QP
  *	kernel_layout.c	the rings of kernel consumers
  *	resize.c	moving entries from one ring to another
@@ -21,6 +22,18 @@
 #include "../work/work.h"
 
 /**
+ * struct tern_moderation - how a CQ's notifications are delayed
+ * @period_us: the longest delay, or 0 for no moderation
+ * @count: the number of completions that ends a delay, or 0 for no such limit
+ * @gathered: the number of completions for which a notification is being delayed
+ */
+struct tern_moderation {
+	u16 period_us;
+	u16 count;
+	u32 gathered;
+};
+
+/**
  * struct tern_cq - a completion queue
  * @ibcq: the CQ as ib_core knows it
  * @rearrange_lock: allows one resize or tern_cq_clean() at a time
@@ -28,6 +41,7 @@
  * @ring: the completions
  * @gap_start: the index of the first slot that tern_cq_clean() has emptied
  * @gap_len: the number of such slots, which a poll must skip
+ * @moderation: how notifications are delayed
  * @armed: the kind of completion that causes the next notification, or 0
  * @overflowed: a completion has been lost, and IB_EVENT_CQ_ERR has been raised
  * @ipi_pending: @ipi has been sent, and has not run yet
@@ -35,6 +49,7 @@
  * @cpu: the CPU of the CQ's completion vector
  * @ipi: schedules @notifier on @cpu
  * @notifier: calls a kernel consumer's completion handler, never twice at once
+ * @timer: ends the period for which a notification is delayed
  * @events: the CQ's asynchronous events
  */
 struct tern_cq {
@@ -44,6 +59,7 @@ struct tern_cq {
 	struct tern_ring ring;
 	u32 gap_start;
 	u32 gap_len;
+	struct tern_moderation moderation;
 	enum ib_cq_notify_flags armed;
 	bool overflowed;
 	bool ipi_pending;
@@ -51,6 +67,7 @@ struct tern_cq {
 	int cpu;
 	call_single_data_t ipi;
 	struct tasklet_struct notifier;
+	struct hrtimer timer;
 	struct tern_events events;
 };
 
@@ -114,6 +131,24 @@ extern const struct ib_device_ops tern_srq_ops;
 void tern_cq_complete(struct ib_cq *ibcq, struct tern_qp *qp, struct tern_wc *wc);
 void tern_cq_clean(struct ib_cq *ibcq, struct ib_qp *ibqp);
 bool tern_srq_take(struct tern_srq *srq, struct tern_recv_wqe *wqe);
+
+/* notify.c */
+void tern_cq_start_notifying(struct tern_cq *cq, u32 comp_vector);
+void tern_cq_finish_notifying(struct tern_cq *cq);
+void tern_cq_stop_notifying(struct tern_cq *cq);
+void tern_cq_notify(struct tern_cq *cq);
+void tern_cq_moderate(struct tern_cq *cq, const struct tern_wc *wc);
+int tern_modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us);
+
+/* Returns whether the CQ is armed for @wc, which was just added. If so, the caller must notify. */
+static inline bool tern_cq_awaits(struct tern_cq *cq, const struct tern_wc *wc)
+{
+	bool solicited = wc->solicited || wc->ib.status != IB_WC_SUCCESS;
+
+	if (cq->ring.layout->disarm)
+		return cq->ring.layout->disarm(&cq->ring, solicited);
+	return cq->armed & IB_CQ_NEXT_COMP || (cq->armed && solicited);
+}
 
 /* side.c */
 void tern_side_init(struct tern_side *side, struct tern_qp *qp, struct lock_class_key *class,
