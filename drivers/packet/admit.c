@@ -157,9 +157,11 @@ static bool flow_may_send(struct tern_flow *flow, u32 *budget)
 
 bool tern_burst_admit(struct tern_burst *burst, bool urgent)
 {
-	if (!burst->admitted)
-		burst->admitted = flow_enter_cpu(burst->flow) &&
-				  (urgent || flow_may_send(burst->flow, &burst->budget));
+	if (burst->admitted)
+		return true;
+	burst->urgent = urgent;
+	burst->admitted = flow_enter_cpu(burst->flow) &&
+			  (urgent || flow_may_send(burst->flow, &burst->budget));
 	return burst->admitted;
 }
 EXPORT_SYMBOL_GPL(tern_burst_admit);

@@ -27,7 +27,7 @@ static void burst_transmit(struct tern_burst *burst)
 	u32 len = skb->len - count * (flow->link_header_len + flow->link_trailer_len);
 
 	if (unlikely(flow->pacer))
-		tern_pacer_charge(flow->pacer, skb->len, count);
+		tern_pacer_charge(flow->pacer, skb->len, count, burst->urgent);
 	tern_txq_charge(flow, skb);
 
 	if (flow->av.local) {

@@ -20,6 +20,15 @@
 #define TERN_DEVICE_ATOMIC_WRITE	BIT_ULL(40)
 #define TERN_OPCODE_ATOMIC_WRITE	0x1d
 
+/* The same holds for FLUSH, with its placement types and its selectivity levels. */
+#define TERN_WR_FLUSH			14
+#define TERN_WC_FLUSH			8
+#define TERN_OPCODE_FLUSH		0x1c
+#define TERN_FLUSH_GLOBAL		BIT(0)
+#define TERN_FLUSH_PERSISTENT		BIT(1)
+#define TERN_FLUSH_RANGE		0
+#define TERN_FLUSH_MR			1
+
 /* On every kernel, a new device starts in the initial network namespace, as a card's does. */
 #ifdef TERN_HAS_ALLOC_DEVICE_NET
 #define tern_ib_alloc_device(size)	_ib_alloc_device(size, &init_net)

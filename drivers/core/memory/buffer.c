@@ -314,6 +314,7 @@ struct buffer_writer {
 	const struct tern_piece *piece;	/* the piece that is being copied */
 	u32 done;			/* the bytes already copied from that piece */
 	u32 left;			/* the bytes still to copy, from all pieces */
+	bool in_order;			/* as in &struct tern_side */
 };
 
 /*
@@ -336,6 +337,27 @@ static void buffer_write_tail(const struct tern_crc32_variant *variant, u8 *to, 
 		put_unaligned(get_unaligned((u64 *)(from + body)), (u64 *)(to + body));
 }
 
+/*
+ * Copies so that a reader on any architecture who sees one byte also sees all the bytes before it.
+ * Each store is a release, and is aligned, since only then is it indivisible.
+ */
+static void buffer_copy_in_order(u8 *to, const u8 *from, u32 len)
+{
+	while (len) {
+		bool word = len >= sizeof(long) && IS_ALIGNED((uintptr_t)to, sizeof(long));
+		u32 step = word ? sizeof(long) : 1;
+
+		/* Both stores pair with the acquire by which a program polls its buffer. */
+		if (!word)
+			smp_store_release(to, *from); /* a byte */
+		else
+			smp_store_release((long *)to, get_unaligned((long *)from)); /* a word */
+		to += step;
+		from += step;
+		len -= step;
+	}
+}
+
 static __always_inline int buffer_write_span(void *memory, u32 len, void *arg)
 {
 	const struct tern_crc32_variant *variant = tern_crc32_begin(len);
@@ -347,7 +369,9 @@ static __always_inline int buffer_write_span(void *memory, u32 len, void *arg)
 		const void *from = piece->bytes + writer->done;
 
 		writer->left -= chunk;
-		if (writer->left)
+		if (unlikely(writer->in_order))
+			buffer_copy_in_order(memory, from, chunk);
+		else if (writer->left)
 			variant->copy(memory, from, chunk);
 		else
 			buffer_write_tail(variant, memory, from, chunk);
@@ -366,7 +390,7 @@ static __always_inline int buffer_write_span(void *memory, u32 len, void *arg)
 int tern_buffer_write(const struct tern_buffer *buf, u32 offset, const struct tern_piece *pieces,
 		      u32 len)
 {
-	struct buffer_writer writer = { pieces, 0, len };
+	struct buffer_writer writer = { pieces, 0, len, buf->side && buf->side->in_order };
 	int err = buffer_walk(buf, offset, len, buffer_write_span, &writer);
 
 	if (likely(!err))

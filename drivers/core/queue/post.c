@@ -92,8 +92,9 @@ static int post_add_send(struct tern_qp *qp, const struct ib_send_wr *wr)
 	struct tern_send_wqe *wqe = tern_sq_wqe(qp, ring->tail);
 	int err;
 
-	/* Only programs have memory windows, so a kernel consumer cannot bind one. */
-	if (tern_qp_state(qp) < IB_QPS_RTS || wr->opcode > U8_MAX || wr->opcode == IB_WR_BIND_MW)
+	/* Kernel consumers have no memory windows, and no structure for the operands of a FLUSH. */
+	if (tern_qp_state(qp) < IB_QPS_RTS || wr->opcode > U8_MAX || wr->opcode == IB_WR_BIND_MW ||
+	    wr->opcode == TERN_WR_FLUSH)
 		return -EINVAL;
 	if (tern_kernel_ring_is_full(ring))
 		return -ENOMEM;

@@ -67,6 +67,8 @@ static void qp_attr_copy(struct ib_qp_attr *to, const struct ib_qp_attr *from, i
 		to->max_dest_rd_atomic = from->max_dest_rd_atomic;
 	if (mask & IB_QP_DEST_QPN)
 		to->dest_qp_num = from->dest_qp_num;
+	if (mask & IB_QP_RATE_LIMIT)
+		to->rate_limit = from->rate_limit;
 
 	/* ib_core holds the reference to the GID, so the stored copy must not point at it. */
 	to->ah_attr.grh.sgid_attr = NULL;
@@ -98,6 +100,7 @@ static void qp_begin_reset(struct tern_qp *qp)
 	qp->sq.tail = qp->sq.ring.head;
 	tern_rq_reset(qp);
 	memset(&qp->av, 0, sizeof(qp->av));
+	qp->sq.limit = (struct tern_rate_limit) {};
 
 	/* This leaves the capabilities untouched, since posts read them with no lock. */
 	qp_attr_copy(&qp->attr, &(struct ib_qp_attr) {}, ~0);
@@ -133,7 +136,7 @@ void tern_qp_reset(struct tern_qp *qp)
 
 /* Checks and makes the change, with both sides locked. */
 static int qp_transition(struct tern_qp *qp, const struct ib_qp_attr *attr, int mask,
-			 const struct tern_av *av)
+			 const struct tern_av *av, const struct tern_qp_extras *extras)
 {
 	enum ib_qp_state now = qp->state;
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : now;
@@ -143,7 +146,9 @@ static int qp_transition(struct tern_qp *qp, const struct ib_qp_attr *attr, int 
 	if (qp->transport->drain_closes && next == IB_QPS_SQD && now != IB_QPS_RTS &&
 	    now != IB_QPS_RESET)
 		return 0;
-	if (!qp->transport->allows(now, next, qp->type, mask))
+	/* Older kernels' ib_modify_qp_is_ok() allows a rate limit only on a raw packet QP. */
+	if (!qp->transport->allows(now, next, qp->type, mask & ~IB_QP_RATE_LIMIT) ||
+	    (mask & IB_QP_RATE_LIMIT && (next == IB_QPS_RESET || next == IB_QPS_ERR)))
 		return -EINVAL;
 	if (now == IB_QPS_SQD && next == IB_QPS_SQD && qp->attr.sq_draining)
 		return -EBUSY;
@@ -159,8 +164,13 @@ static int qp_transition(struct tern_qp *qp, const struct ib_qp_attr *attr, int 
 		qp->attr.en_sqd_async_notify = 0;
 	qp->attr.sq_draining = next == IB_QPS_SQD && now != IB_QPS_SQD;
 	qp_attr_copy(&qp->attr, attr, mask);
-	if (mask & IB_QP_AV)
+	if (mask & IB_QP_AV) {
 		qp->av = *av;
+		qp->declined = extras->declined;
+	}
+	if (mask & IB_QP_RATE_LIMIT)
+		tern_rate_limit_set(&qp->sq.limit, attr->rate_limit, extras->max_burst,
+				    ktime_get_ns());
 	qp->transport->apply(qp, next, mask);
 	WRITE_ONCE(qp->state, next);
 
@@ -178,7 +188,7 @@ static int qp_transition(struct tern_qp *qp, const struct ib_qp_attr *attr, int 
  * the change, and any flush that the change starts.
  */
 static int qp_change(struct tern_qp *qp, const struct ib_qp_attr *attr, int mask,
-		     const struct tern_av *av)
+		     const struct tern_av *av, const struct tern_qp_extras *extras)
 {
 	int err;
 
@@ -186,7 +196,7 @@ static int qp_change(struct tern_qp *qp, const struct ib_qp_attr *attr, int mask
 	tern_qp_finish_flush(qp);
 
 	tern_qp_lock(qp);
-	err = qp_transition(qp, attr, mask, av);
+	err = qp_transition(qp, attr, mask, av, extras);
 	tern_qp_unlock(qp);
 	if (err || !(mask & IB_QP_STATE))
 		return err;
@@ -204,10 +214,12 @@ static int tern_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	struct tern_qp_handle *handle = to_tern_qp_handle(ibqp);
 	struct tern_qp *qp = handle->qp;
 	const struct tern_transport *transport = qp->transport;
+	struct tern_qp_extras extras = {};
 	struct tern_av av = {};
 	int err = 0;
 
-	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH) ||
+	if (mask & (~(IB_QP_ATTR_STANDARD_BITS | IB_QP_RATE_LIMIT) | IB_QP_ALT_PATH) ||
+	    (mask & IB_QP_RATE_LIMIT && !transport->paces) ||
 	    (mask & IB_QP_AV && !qp->dev->driver->resolve))
 		return -EOPNOTSUPP;
 	if (!qp_attr_is_in_range(attr, mask))
@@ -220,7 +232,7 @@ static int tern_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		av = qp->av;
 	if (!err && transport->prepare)
 		err = transport->prepare(qp, attr, mask, &av);
-	err = err ?: qp_change(qp, attr, mask, &av);
+	err = err ?: qp_change(qp, attr, mask, &av, &extras);
 	if (!err && mask & IB_QP_AV)
 		transport->connected(qp);
 	mutex_unlock(&handle->modify_lock);

@@ -3,8 +3,14 @@
  * Running a QP's two sides, from the engine or from a caller that waits for them. This file
  * reaches sq.c and rq.c only through &tern_side.progress, so every other file may call it.
  */
+#include <linux/moduleparam.h>
+
 #include "../work/user.h"
 #include "queue.h"
+
+static bool data_in_order;
+module_param(data_in_order, bool, 0644);
+MODULE_PARM_DESC(data_in_order, "New QPs store each message's bytes in ascending order");
 
 static void side_task_run(struct tern_task *task)
 {
@@ -27,6 +33,7 @@ void tern_side_init(struct tern_side *side, struct tern_qp *qp, struct lock_clas
 	side->task.share = user ? user->share : NULL;
 	side->progress = progress;
 	side->qp = qp;
+	side->in_order = READ_ONCE(data_in_order);
 }
 
 /* Has the engine run both sides soon. */

@@ -10,6 +10,16 @@
 /* The requests that wait behind an unfinished one all complete in one slice, which this bounds. */
 #define MAX_IN_PROGRESS	2048U
 
+/* A FLUSH has at least one placement type, and carries no data. */
+static enum ib_wc_status sq_check_flush(struct tern_send_wqe *wqe)
+{
+	wqe->length = 0;
+	if (!wqe->flush.type || wqe->flush.type & ~(TERN_FLUSH_GLOBAL | TERN_FLUSH_PERSISTENT) ||
+	    wqe->flush.level > TERN_FLUSH_MR)
+		return IB_WC_LOC_QP_OP_ERR;
+	return IB_WC_SUCCESS;
+}
+
 /* Makes the checks that hold for every layout, and sets the request's length. */
 static enum ib_wc_status sq_check_request(struct tern_qp *qp, struct tern_send_wqe *wqe)
 {
@@ -22,6 +32,8 @@ static enum ib_wc_status sq_check_request(struct tern_qp *qp, struct tern_send_w
 		wqe->length = 0;
 		return IB_WC_SUCCESS;
 	}
+	if (unlikely(wqe->opcode == TERN_WR_FLUSH))
+		return sq_check_flush(wqe);
 	if (wqe->opcode == TERN_WR_ATOMIC_WRITE &&
 	    (!(wqe->flags & IB_SEND_INLINE) || wqe->length != sizeof(u64)))
 		return IB_WC_LOC_QP_OP_ERR;
@@ -121,6 +133,7 @@ static const u8 completion_opcodes[U8_MAX + 1] = {
 	[IB_WR_ATOMIC_CMP_AND_SWP] = IB_WC_COMP_SWAP,
 	[IB_WR_ATOMIC_FETCH_AND_ADD] = IB_WC_FETCH_ADD,
 	[TERN_WR_ATOMIC_WRITE] = TERN_WC_ATOMIC_WRITE,
+	[TERN_WR_FLUSH] = TERN_WC_FLUSH,
 	[IB_WR_LOCAL_INV] = IB_WC_LOCAL_INV,
 	[IB_WR_BIND_MW] = IB_WC_BIND_MW,
 	[IB_WR_REG_MR] = IB_WC_REG_MR,

@@ -137,6 +137,7 @@ u32 tern_buffer_get_pages(const struct tern_buffer *buf, u32 offset, u32 len, st
  * @len: the number of bytes to copy, over all of @pieces
  *
  * The last bytes are stored last: a program that sees them arrive also sees all the others.
+ * With &tern_side.in_order, the same holds for every byte and the bytes before it.
  *
  * Return: 0, -EACCES or -EAGAIN.
  */

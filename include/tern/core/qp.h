@@ -16,6 +16,7 @@
 #include <tern/core/layout.h>
 #include <tern/core/memory.h>
 #include <tern/core/poller.h>
+#include <tern/core/rate_limit.h>
 #include <tern/core/wqe.h>
 
 struct tern_srq;
@@ -42,6 +43,7 @@ struct tern_traffic {
  * @qp: the QP that the side belongs to
  * @traffic: the totals that "rdma resource" shows
  * @flushing: the side's last slice has left requests that are still to be flushed
+ * @in_order: the side stores the bytes of a message in ascending order; see tern_buffer_write()
  */
 struct tern_side {
 	spinlock_t lock; /* the send side's comes first */
@@ -51,6 +53,7 @@ struct tern_side {
 	struct tern_qp *qp;
 	struct tern_traffic traffic;
 	bool flushing;
+	bool in_order;
 };
 
 /**
@@ -69,6 +72,7 @@ struct tern_side {
  *	last ran
  * @gather: the pace of a program's doorbells
  * @watch: the QP's state in its poller, if it has one
+ * @limit: the rate limit of the requests, which the transport applies
  */
 struct tern_sq {
 	struct tern_side side;
@@ -83,6 +87,7 @@ struct tern_sq {
 	u8 deferred;
 	struct tern_gather gather;
 	struct tern_watch watch;
+	struct tern_rate_limit limit;
 };
 
 /**
@@ -127,6 +132,8 @@ struct tern_rq {
  *	error state.
  * @attr: the other attributes, as last set; changed with both locks held
  * @av: the peer of a connected QP; changed with both locks held
+ * @declined: the options that the program does not want for this connection; changes with @av.
+ *	See &tern_transport.options.
  * @sq: the send side
  * @rq: the receive side
  * @post_lock: serialises a kernel consumer's posts
@@ -153,6 +160,7 @@ struct tern_qp {
 	enum ib_qp_state state;
 	struct ib_qp_attr attr;
 	struct tern_av av;
+	u32 declined;
 
 	struct tern_sq sq ____cacheline_aligned_in_smp;
 	struct tern_rq rq ____cacheline_aligned_in_smp;
@@ -163,6 +171,16 @@ struct tern_qp {
 	struct tern_number number;
 	struct list_head node;
 	struct rcu_head rcu;
+};
+
+/**
+ * struct tern_qp_extras - the operands of a program's modify_qp that &struct ib_qp_attr lacks
+ * @max_burst: with IB_QP_RATE_LIMIT, the value for &tern_rate_limit.burst
+ * @declined: with IB_QP_AV, the value for &tern_qp.declined
+ */
+struct tern_qp_extras {
+	u32 max_burst;
+	u32 declined;
 };
 
 /**
@@ -201,11 +219,16 @@ struct tern_qp_detail {
  *	tern_sq_take()
  * @drain_closes: a consumer closes a connection by asking for IB_QPS_SQD. That request does
  *	nothing to a QP whose connection has ended, or was never made.
+ * @paces: the transport holds its requests to &tern_sq.limit
+ * @ordered_opcodes: a bit for each &enum ib_wr_opcode whose data the transport places from the
+ *	first byte to the last, whatever the network and the peer do
  * @alloc: allocates the transport's structure, zeroed, which begins with a &struct tern_qp
  * @free: the RCU callback that frees that structure
  * @allows: returns whether a QP may go from one state to another, with the attributes in a mask
  * @create: sets up the transport's part of a QP
  * @destroy: undoes @create, for a QP in the reset state
+ * @options: returns the TERN_ECE_* extensions that the QP can use. It is called before @create, and
+ *	may be NULL.
  * @prepare: checks new attributes, and allocates what they need. It may sleep, and may be NULL.
  * @apply: acts on the attributes in a mask, which the core has just stored. Both sides are locked,
  *	and the QP is still in its old state.
@@ -228,6 +251,8 @@ struct tern_transport {
 	bool send_error_is_fatal;
 	bool unordered;
 	bool drain_closes;
+	bool paces;
+	u64 ordered_opcodes;
 
 	struct tern_qp *(*alloc)(void);
 	void (*free)(struct rcu_head *rcu);
@@ -235,6 +260,7 @@ struct tern_transport {
 		       enum ib_qp_attr_mask mask);
 	int (*create)(struct tern_qp *qp);
 	void (*destroy)(struct tern_qp *qp);
+	u32 (*options)(struct tern_qp *qp);
 	int (*prepare)(struct tern_qp *qp, const struct ib_qp_attr *attr, int mask,
 		       const struct tern_av *av);
 	void (*apply)(struct tern_qp *qp, enum ib_qp_state next, int mask);

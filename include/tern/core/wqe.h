@@ -85,6 +85,7 @@ struct tern_bind {
  *	leaves room for @rdma, so that a QP with no connection can READ.
  * @ud: the destination of a datagram, with its whole address vector. Only QP1 chooses a P_Key for
  *	each request.
+ * @flush: the operands of a FLUSH. Its range is no part of the message, whose length is 0.
  * @reg: the operands of a fast registration
  * @bind: the operands of a bind
  * @sge: the scatter list, or with IB_SEND_INLINE the message itself
@@ -123,6 +124,13 @@ struct tern_send_wqe {
 			u32 pkey_index : 8;
 			u32 qkey;
 		} ud;
+		struct {
+			u64 addr;
+			u32 length;
+			u32 rkey;
+			u8 type;
+			u8 level;
+		} flush;
 		struct {
 			u32 key;
 			int access;
@@ -179,7 +187,8 @@ static inline bool tern_wqe_is_rd_atomic(const struct tern_send_wqe *wqe)
  */
 static inline bool tern_wqe_needs_response(const struct tern_send_wqe *wqe)
 {
-	return tern_wqe_is_rd_atomic(wqe) || wqe->opcode == TERN_WR_ATOMIC_WRITE;
+	return tern_wqe_is_rd_atomic(wqe) || wqe->opcode == TERN_WR_ATOMIC_WRITE ||
+	       wqe->opcode == TERN_WR_FLUSH;
 }
 
 /* Returns whether the request acts on this device alone, and sends nothing. */

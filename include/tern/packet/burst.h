@@ -30,6 +30,7 @@
  * @sent: the number of packets that the slice has flushed
  * @resends: private: how many of the packets that are yet to be flushed are retransmissions
  * @admitted: tern_burst_admit() has allowed the slice to send
+ * @urgent: private: the slice was admitted for urgent packets
  * @skb: private: the burst being filled, or NULL
  * @chunk: private: the pool's chunk that has the latest reservation; NULL if the skb's head has it
  * @packet_len: the length of the first packet in @skb
@@ -42,6 +43,7 @@ struct tern_burst {
 	u32 sent;
 	u32 resends;
 	bool admitted;
+	bool urgent;
 
 	struct sk_buff *skb;
 	struct page_frag *chunk;

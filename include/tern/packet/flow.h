@@ -47,7 +47,7 @@
  *	in units of %TERN_METER_MIN_CHARGE
  * @last_cnp: for the transport: when it last decided to send a CNP, in microseconds
  * @fallback: private: whether the path delivers the flow's bursts
- * @pacer: the DCQCN rate limiter; NULL until the flow's first CNP arrives
+ * @pacer: NULL until the flow gets its first CNP or rate limit
  * @task: private: the sender's task, which is run when the flow may send again
  * @txq: private: the transmit queue that the flow last used, or NULL
  * @txq_mark: private: the value of &tern_txq.charged just after the flow's last skb
