@@ -36,7 +36,7 @@ tern_core-y += $(addprefix drivers/core/queue/, \
 	sq.o srq.o)
 
 tern_core-y += $(addprefix drivers/uverbs/, \
-	doorbell_fault.o mapping.o)
+	doorbell_fault.o libtern_ioctls.o libtern_layout.o mapping.o)
 
 tern_packet-y := $(addprefix drivers/packet/, \
 	admit.o burst.o cursor.o fallback.o flow.o loopback.o main.o meter.o pacer.o pool.o \
@@ -90,8 +90,8 @@ tern_srd-y := $(addprefix drivers/srd/, \
 	device/account.o device/address.o device/cookie.o device/counters.o device/efa_ids.o \
 	device/options.o device/port.o)
 
-# Each provider's layout is linked where it is used. RoCE and InfiniBand both load tern_ibta.
-tern_ibta-y += $(addprefix drivers/uverbs/, bypass.o rxe_layout.o)
+# Each stock provider's layout is linked where it is used. RoCE and InfiniBand both load tern_ibta.
+tern_ibta-y += drivers/uverbs/rxe_layout.o
 tern_iwarp-y += drivers/uverbs/siw_layout.o
 tern_srd-y += drivers/uverbs/efa_layout.o
 

@@ -19,8 +19,6 @@
  * struct tern_rxe_ring - the start of every mapped ring; the slots follow
  * @slot_shift: the base-2 logarithm of a slot's size
  * @index_mask: the number of slots minus one; the number of slots is a power of two
- * @watched: Tern's addition to a send ring: not 0 while a poller watches the ring, so that the
- *	program need not ring the doorbell. See tern_bypass.h.
  * @unused0: ignored
  * @producer: the index of the next slot to be filled
  * @unused1: ignored
@@ -32,8 +30,7 @@
 struct tern_rxe_ring {
 	__u32 slot_shift;
 	__u32 index_mask;
-	__u32 watched;
-	__u32 unused0[29];
+	__u32 unused0[30];
 	__u32 producer;
 	__u32 unused1[31];
 	__u32 consumer;

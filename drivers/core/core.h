@@ -74,6 +74,10 @@ void tern_ah_exit(void);
 /* pd.c */
 extern const struct ib_device_ops tern_pd_ops;
 
+/* Returns the layout that the command of GET_CONTEXT or QUERY_DEVICE asks for. */
+const struct tern_layout *tern_layout_requested(const struct tern_device *dev,
+						struct ib_udata *udata);
+
 /* memory/ */
 extern const struct ib_device_ops tern_mr_ops;
 extern const struct ib_device_ops tern_mw_ops;

@@ -7,13 +7,28 @@
 #include "core.h"
 #include "work/user.h"
 
-/* This is the one place where a program's layout is chosen. */
+const struct tern_layout *tern_layout_requested(const struct tern_device *dev,
+						struct ib_udata *udata)
+{
+	const struct tern_layout *libtern = dev->driver->libtern;
+
+	return udata && libtern && libtern->is_requested(udata) ? libtern : dev->driver->layout;
+}
+
 static int tern_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 {
-	const struct tern_layout *layout = to_tern_device(ibucontext->device)->driver->layout;
+	struct tern_ucontext *context = container_of(ibucontext, struct tern_ucontext, ibucontext);
 
-	container_of(ibucontext, struct tern_ucontext, ibucontext)->layout = layout;
-	return layout->alloc_ucontext ? layout->alloc_ucontext(udata) : 0;
+	context->layout = tern_layout_requested(to_tern_device(ibucontext->device), udata);
+	return context->layout->alloc_ucontext ? context->layout->alloc_ucontext(udata) : 0;
+}
+
+/* Only libtern can import a context, and it cannot use one that has another provider's rings. */
+static int tern_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs)
+{
+	struct tern_ucontext *context = container_of(ibucontext, struct tern_ucontext, ibucontext);
+
+	return context->layout->every_verb ? 0 : -EOPNOTSUPP;
 }
 
 /*
@@ -58,6 +73,7 @@ const struct ib_device_ops tern_pd_ops = {
 	.dealloc_pd = tern_dealloc_pd,
 	.dealloc_ucontext = tern_dealloc_ucontext,
 	.disassociate_ucontext = tern_dealloc_ucontext,
+	.query_ucontext = tern_query_ucontext,
 	INIT_RDMA_OBJ_SIZE(ib_pd, tern_pd, ibpd),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, tern_ucontext, ibucontext),
 };

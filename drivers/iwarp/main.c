@@ -87,6 +87,7 @@ static void iwarp_driver_release(struct tern_device *dev)
 static struct tern_driver iwarp_driver = {
 	.link = { .type = "tern-iwarp", .newlink = iwarp_newlink },
 	.layout = &tern_siw_layout,
+	.libtern = &tern_libtern_layout,
 	.transports = iwarp_transports,
 	.ops = &iwarp_port_ops,
 	.counters = iwarp_counters,

@@ -66,6 +66,7 @@ static void roce_release(struct tern_device *dev)
 static struct tern_driver roce_driver = {
 	.link = { .type = "tern", .newlink = roce_newlink },
 	.layout = &tern_rxe_layout,
+	.libtern = &tern_libtern_layout,
 	.transports = tern_hca_transports,
 	.ops = &roce_port_ops,
 	.counters = tern_hca_counters,

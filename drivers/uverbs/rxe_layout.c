@@ -10,7 +10,6 @@
 #include <tern/uverbs/layouts.h>
 #include <tern_rxe.h>
 
-#include "bypass.h"
 #include "mapping.h"
 
 #define SEND_FLAGS	(IB_SEND_FENCE | IB_SEND_SIGNALED | IB_SEND_SOLICITED | IB_SEND_INLINE)
@@ -211,7 +210,7 @@ static bool rxe_get_send(struct tern_qp *qp, struct tern_send_wqe *wqe)
 
 	if (rxe_producer(ring) == (ring->tail & ring->mask))
 		return false;
-	WRITE_ONCE(ring->tail, ring->tail + 1);
+	ring->tail++;
 
 	/* Opcodes from IB_WR_REG_MR on are only for kernel consumers. No QP offers U8_MAX. */
 	opcode = READ_ONCE(slot->opcode);
@@ -235,22 +234,6 @@ static u32 rxe_count_deferrable(struct tern_qp *qp)
 				       READ_ONCE(newest->data.length)))
 		return 0;
 	return (end - ring->tail) & ring->mask;
-}
-
-static u32 rxe_count_posted(const struct tern_ring *ring)
-{
-	u32 tail = READ_ONCE(ring->tail);
-
-	return tail + ((rxe_producer(ring) - tail) & ring->mask);
-}
-
-static void rxe_set_watched(struct tern_ring *ring, bool watched)
-{
-	/*
-	 * This pairs with the program's barrier after a post: either the program sees this word, or
-	 * the next rxe_get_send() sees the request.
-	 */
-	smp_store_mb(rxe_header(ring)->watched, watched);
 }
 
 static bool rxe_has_recvs(const struct tern_ring *ring, u32 count)
@@ -290,7 +273,6 @@ const struct tern_layout tern_rxe_layout = {
 	.ops = &rxe_device_ops,
 	/* The doorbell is a POST_SEND with no requests. */
 	.commands = BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) | BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ),
-	.ioctls = tern_bypass_ioctls,
 	.max_sge = TERN_MAX_SGE,
 	.max_inline = TERN_MAX_INLINE,
 	.last_ah = INT_MAX,
@@ -304,8 +286,6 @@ const struct tern_layout tern_rxe_layout = {
 	.put_completion = rxe_put_completion,
 	.get_send = rxe_get_send,
 	.count_deferrable = rxe_count_deferrable,
-	.count_posted = rxe_count_posted,
-	.set_watched = rxe_set_watched,
 	.retire_send = rxe_retire_slot,
 	.get_recv = rxe_get_recv,
 	.has_recvs = rxe_has_recvs,

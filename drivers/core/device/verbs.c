@@ -32,7 +32,8 @@ static void device_add_odp_caps(const struct tern_device *dev, struct ib_device_
 }
 
 /* Adds the capabilities that depend on the device's QP types and layout. */
-static void device_add_optional_caps(const struct tern_device *dev, struct ib_device_attr *attr)
+static void device_add_optional_caps(const struct tern_device *dev,
+				     const struct tern_layout *layout, struct ib_device_attr *attr)
 {
 	if (dev->ibdev.node_type == RDMA_NODE_IB_CA) {
 		attr->device_cap_flags |= IB_DEVICE_RC_RNR_NAK_GEN;
@@ -52,14 +53,14 @@ static void device_add_optional_caps(const struct tern_device *dev, struct ib_de
 	if (dev->ibdev.ops.create_srq) {
 		attr->max_srq = TERN_MAX_OBJECTS;
 		attr->max_srq_wr = TERN_MAX_WR;
-		attr->max_srq_sge = dev->driver->layout->max_sge;
+		attr->max_srq_sge = layout->max_sge;
 	}
 	if (rdma_protocol_ib(&dev->ibdev, TERN_PORT))
 		attr->device_cap_flags |= IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR;
-	if (dev->driver->layout->move_entries)
+	if (layout->move_entries)
 		attr->device_cap_flags |= IB_DEVICE_SRQ_RESIZE;
 	if (dev->ibdev.ops.create_ah)
-		attr->max_ah = min_t(u32, TERN_MAX_OBJECTS, dev->driver->layout->last_ah);
+		attr->max_ah = min_t(u32, TERN_MAX_OBJECTS, layout->last_ah);
 	if (dev->ibdev.ops.alloc_mw) {
 		attr->device_cap_flags |= IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B;
 		attr->max_mw = attr->max_mr;
@@ -77,14 +78,15 @@ static void device_add_optional_caps(const struct tern_device *dev, struct ib_de
 		device_add_odp_caps(dev, attr);
 }
 
+/* The attributes are those for the provider that asks. Kernel consumers get a stock provider's. */
 static int tern_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			     struct ib_udata *udata)
 {
 	const struct tern_device *dev = to_tern_device(ibdev);
 	const struct tern_driver *driver = dev->driver;
-	const struct tern_layout *layout = driver->layout;
+	const struct tern_layout *layout = tern_layout_requested(dev, udata);
 
-	if (udata && !ib_is_udata_cleared(udata, 0, udata->inlen))
+	if (udata && layout == driver->layout && !ib_is_udata_cleared(udata, 0, udata->inlen))
 		return -EOPNOTSUPP;
 
 	*attr = (struct ib_device_attr) {
@@ -108,7 +110,7 @@ static int tern_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		.max_recv_sge = layout->max_sge,
 		.max_sge_rd = layout->max_sge,
 	};
-	device_add_optional_caps(dev, attr);
+	device_add_optional_caps(dev, layout, attr);
 	return layout->query_device ? layout->query_device(attr, udata) : 0;
 }
 
@@ -163,12 +165,23 @@ static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr,
 }
 static DEVICE_ATTR_RO(hw_rev);
 
+/* libtern takes a device only if this file has its own version. */
+static ssize_t provider_abi_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	struct tern_device *dev = rdma_device_to_drv_device(device, struct tern_device, ibdev);
+	const struct tern_layout *libtern = dev->driver->libtern;
+
+	return sysfs_emit(buf, "%u\n", libtern ? libtern->abi_version : 0);
+}
+static DEVICE_ATTR_RO(provider_abi);
+
 static struct attribute *device_attrs[] = {
 	&dev_attr_board_id.attr,
 	&dev_attr_hca_type.attr,
 	&dev_attr_hw_rev.attr,
 	&dev_attr_link_type.attr,
 	&dev_attr_parent.attr,
+	&dev_attr_provider_abi.attr,
 	NULL
 };
 
@@ -204,7 +217,7 @@ void tern_device_set_verbs(struct tern_device *dev)
 	if (device_offers(dev, IB_QPT_RC, IB_WR_BIND_MW))
 		ib_set_device_ops(ibdev, &tern_mw_ops);
 	ibdev->uverbs_cmd_mask |= layout->commands;
-	ibdev->driver_def = layout->ioctls;
+	ibdev->driver_def = (dev->driver->libtern ?: layout)->ioctls;
 	ibdev->phys_port_cnt = 1;
 	ibdev->num_comp_vectors = num_possible_cpus();
 	if (!ibdev->node_desc[0])

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A program's doorbell, which is a POST_SEND command with no requests. The doorbell sends what the
- * program has posted at once, unless <tern/core/gather.h> decides to defer it.
+ * A program's doorbells. The send doorbell is one of libtern's ioctls, or a stock provider's
+ * POST_SEND command with no requests. It sends what the program has posted at once, unless
+ * <tern/core/gather.h> decides to defer it.
  */
 #include <linux/moduleparam.h>
 
@@ -65,6 +66,16 @@ int tern_doorbell_ring(struct tern_qp *qp)
 	if (timed)
 		WRITE_ONCE(sq->gather.ended, ktime_get_ns());
 	return 0;
+}
+
+void tern_doorbell_ring_recv(struct tern_qp *qp)
+{
+	struct tern_side *side = &qp->rq.side;
+
+	spin_lock_bh(&side->lock);
+	if (tern_qp_state(qp) == IB_QPS_ERR)
+		tern_side_progress(side);
+	spin_unlock_bh(&side->lock);
 }
 
 /*

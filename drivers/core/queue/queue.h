@@ -117,7 +117,6 @@ extern const struct ib_device_ops tern_post_ops;
 void tern_qp_reset(struct tern_qp *qp);
 
 /* doorbell.c */
-int tern_doorbell_ring(struct tern_qp *qp);
 void tern_doorbell_flush(struct tern_qp *qp);
 
 /* sq.c and rq.c */

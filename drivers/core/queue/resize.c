@@ -14,7 +14,7 @@ int tern_ring_copy(struct tern_ring *to, const struct tern_ring *from, u32 first
 {
 	u32 budget = BYTES_PER_SLICE / to->stride;
 
-	if (count > to->mask)
+	if (count > tern_ring_capacity(to))
 		return -EINVAL;
 
 	/*

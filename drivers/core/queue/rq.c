@@ -78,9 +78,10 @@ static void rq_flush_with_srq(struct tern_qp *qp)
 }
 
 /*
- * A program rings no doorbell for a receive, so a QP in the error state has to look for new ones. A
- * new receive is likeliest soon after the failure, or soon after the previous receive. So the QP
- * checks its ring by a timer at first, with exponential backoff, and then leaves that to the sweep.
+ * A stock provider rings no doorbell for a receive, so a QP in the error state has to look for new
+ * ones. A new receive is likeliest soon after the failure, or soon after the previous receive. So
+ * the QP checks its ring by a timer at first, with exponential backoff, and then leaves that to the
+ * sweep.
  */
 static void rq_schedule_recheck(struct tern_qp *qp, bool found)
 {
@@ -98,11 +99,14 @@ static void rq_schedule_recheck(struct tern_qp *qp, bool found)
 static void rq_flush(struct tern_qp *qp)
 {
 	struct tern_rq *rq = &qp->rq;
+	const struct tern_layout *layout = rq->ring.layout;
 	u32 count;
 
+	if (layout->set_flushing)
+		layout->set_flushing(&rq->ring, true);
 	/*
-	 * This pairs with tern_post_recv(): either the post sees the error state, or the loop below
-	 * sees the new request.
+	 * This pairs with tern_post_recv(), and with libtern's post: either the post sees the error
+	 * state, or the loop below sees the new request.
 	 */
 	smp_mb();
 	for (count = 0; count < TERN_ENTRIES_PER_SLICE && tern_rq_take(qp); count++)
@@ -111,7 +115,7 @@ static void rq_flush(struct tern_qp *qp)
 	rq->side.flushing = count == TERN_ENTRIES_PER_SLICE;
 	if (rq->side.flushing)
 		tern_task_schedule(&rq->side.task);
-	else if (!tern_ring_is_kernel(&rq->ring))
+	else if (!tern_ring_is_kernel(&rq->ring) && !layout->set_flushing)
 		rq_schedule_recheck(qp, count);
 }
 
@@ -119,7 +123,9 @@ void tern_rq_reset(struct tern_qp *qp)
 {
 	struct tern_rq *rq = &qp->rq;
 
-	if (!tern_ring_is_kernel(&rq->ring))
+	if (rq->ring.layout->set_flushing)
+		rq->ring.layout->set_flushing(&rq->ring, false);
+	else if (!tern_ring_is_kernel(&rq->ring))
 		tern_sweep_remove(&tern_qp_user(qp)->sweep, qp);
 	rq->taken = false;
 	rq->last_wqe_reached = false;

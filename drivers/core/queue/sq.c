@@ -158,6 +158,7 @@ static void sq_add_completion(struct tern_qp *qp, const struct tern_send_wqe *wq
 		.ib.status = wqe->status,
 		.ib.opcode = completion_opcodes[wqe->opcode],
 		.ib.byte_len = wqe->status == IB_WC_SUCCESS ? wqe->length : 0,
+		.send_ring = retire ? &qp->sq.ring : NULL,
 	};
 
 	if (unlikely(wqe->status != IB_WC_SUCCESS))

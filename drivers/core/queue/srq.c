@@ -27,6 +27,12 @@ bool tern_srq_take(struct tern_srq *srq, struct tern_recv_wqe *wqe)
 	return taken;
 }
 
+/* A ring that uses every slot can hold one more request than the device's limit. */
+static u32 srq_depth(const struct tern_ring *ring)
+{
+	return min_t(u32, tern_ring_capacity(ring), TERN_MAX_WR);
+}
+
 static int tern_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 			   struct ib_udata *udata)
 {
@@ -55,7 +61,7 @@ static int tern_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	mutex_init(&srq->modify_lock);
 	spin_lock_init(&srq->lock);
 	tern_events_start(&srq->events, srq_deliver_event);
-	attr->max_wr = srq->ring.mask;
+	attr->max_wr = srq_depth(&srq->ring);
 	attr->max_sge = srq->max_sge;
 	return 0;
 }
@@ -67,7 +73,7 @@ static int srq_change(struct tern_srq *srq, struct tern_ring *ring, const u32 *n
 
 	mutex_lock(&srq->modify_lock);
 	/* tern_srq_take() can only clear the limit meanwhile, so this check stays true. */
-	if ((new_limit ? *new_limit : READ_ONCE(srq->limit)) > (ring ?: &srq->ring)->mask)
+	if ((new_limit ? *new_limit : READ_ONCE(srq->limit)) > srq_depth(ring ?: &srq->ring))
 		err = -EINVAL;
 	else if (ring)
 		err = tern_ring_replace(&srq->ring, &srq->lock, ring);
@@ -107,7 +113,7 @@ static int tern_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 	struct tern_srq *srq = to_tern_srq(ibsrq);
 
 	spin_lock_irq(&srq->lock);
-	attr->max_wr = srq->ring.mask;
+	attr->max_wr = srq_depth(&srq->ring);
 	attr->max_sge = srq->max_sge;
 	attr->srq_limit = srq->limit;
 	spin_unlock_irq(&srq->lock);

@@ -237,6 +237,7 @@ static void hca_release(struct tern_device *dev)
 struct tern_driver fabric_driver = {
 	.link = { .type = "tern-ib", .newlink = hca_newlink },
 	.layout = &tern_rxe_layout,
+	.libtern = &tern_libtern_layout,
 	.transports = tern_hca_transports,
 	.ops = &hca_device_ops,
 	.counters = tern_hca_counters,

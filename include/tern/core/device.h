@@ -47,8 +47,8 @@ enum tern_object {
 /**
  * struct tern_driver - one link type of "rdma link add"
  * @link: the type's name, and the function that creates a device
- * @layout: the layout of the stock provider that binds to its devices. Each new context gets this
- *	layout, and the device reports this layout's limits.
+ * @layout: the layout of the stock provider that binds to its devices
+ * @libtern: the layout of Tern's own provider, which a context gets instead if it asks; or NULL
  * @transports: the QP types that its devices offer; ends with an empty entry
  * @ops: the module that owns its devices, and the verbs that describe their port
  * @counters: the hw_counters that its devices show, in order; ends with an empty entry. See
@@ -70,6 +70,7 @@ enum tern_object {
 struct tern_driver {
 	struct rdma_link_ops link;
 	const struct tern_layout *layout;
+	const struct tern_layout *libtern;
 	const struct tern_transport *transports;
 	const struct ib_device_ops *ops;
 	const struct rdma_stat_desc *counters;

@@ -79,12 +79,17 @@ static inline void *tern_ring_slot(const struct tern_ring *ring, u32 index)
  * @ops: the driver id and ABI version by which the provider binds, and the mmap verbs
  * @commands: a bit for each optional uverbs write() command that the provider issues
  * @ioctls: Tern's own ioctl methods, or NULL
+ * @is_requested: returns whether the driver's part of a command asks for this layout; needed only
+ *	for &tern_driver.libtern
+ * @abi_version: the version that the sysfs file provider_abi shows, for the same layout
  * @query_device: lowers the device's limits to the provider's, and writes the provider's part of
  *	the response; may be NULL
  * @max_sge: the most scatter entries that a request can have
  * @max_inline: the most bytes of inline data that a request can have
  * @last_ah: the highest number that an address handle can have
  * @uses_every_slot: a full ring has an entry in every slot. Otherwise one slot stays empty.
+ * @every_verb: the provider can use all that a device offers. Otherwise its contexts are not told
+ *	about the capabilities that no stock provider can use.
  * @reports_sender_ah: a receive completion names its sender by the number of an address handle.
  *	All the handles that one PD has for one GID then share a number.
  * @alloc_ucontext: writes the provider's part of the response for a new context; may be NULL
@@ -103,7 +108,7 @@ static inline void *tern_ring_slot(const struct tern_ring *ring, u32 index)
  *	core then checks whatever does not depend on the layout.
  * @count_deferrable: returns the number of posted requests that the transport has not seen yet, or
  *	0 unless tern_gather_is_deferrable() is true of the newest. The result is only a hint.
- *	Every layout that has POST_SEND among its @commands needs this.
+ *	Every layout whose doorbell reaches tern_doorbell_ring() needs this.
  * @count_posted: reads the doorbell, and returns the number of requests that the program has ever
  *	posted. A poller calls this with no lock on the ring, so the result is only a hint. Every
  *	layout that calls tern_poller_attach() needs this and @set_watched.
@@ -113,11 +118,12 @@ static inline void *tern_ring_slot(const struct tern_ring *ring, u32 index)
  * @get_recv: takes the next receive request out of the ring. Returns false if there is none.
  * @has_recvs: returns whether a receive ring has at least @count requests, where @count is not 0.
  *	The sweep calls this with no lock on the ring, for a hint.
+ * @set_flushing: tells the program whether to call tern_doorbell_ring_recv() for new receives. If
+ *	this is NULL, a QP in the error state has to look for them.
  * @discard: empties a send or receive ring. Returns false if another slice is needed.
  *
- * The first four members describe a whole device, so the core reads them only from the layout in
- * &struct tern_driver. That layout also decides which verbs the device has: any other layout for
- * its contexts needs @create_srq if it has one, and @create_ah if the driver resolves addresses.
+ * @ops and @commands describe a whole device, so the core reads them only from &tern_driver.layout.
+ * That layout also decides whether the device has SRQs.
  *
  * The core sets @layout and @mask in a ring before the ring is created, and serialises the calls
  * on each ring. The functions up to @resize_srq, and @destroy, may sleep.
@@ -126,12 +132,15 @@ struct tern_layout {
 	const struct ib_device_ops *ops;
 	u64 commands;
 	const struct uapi_definition *ioctls;
+	bool (*is_requested)(struct ib_udata *udata);
+	u32 abi_version;
 	int (*query_device)(struct ib_device_attr *attr, struct ib_udata *udata);
 
 	u32 max_sge;
 	u32 max_inline;
 	u32 last_ah;
 	bool uses_every_slot;
+	bool every_verb;
 	bool reports_sender_ah;
 
 	int (*alloc_ucontext)(struct ib_udata *udata);
@@ -152,6 +161,7 @@ struct tern_layout {
 	void (*retire_send)(struct tern_ring *ring);
 	bool (*get_recv)(struct tern_ring *ring, struct tern_recv_wqe *wqe, u32 max_sge);
 	bool (*has_recvs)(const struct tern_ring *ring, u32 count);
+	void (*set_flushing)(struct tern_ring *ring, bool flushing);
 	bool (*discard)(struct tern_ring *ring);
 };
 
@@ -159,6 +169,17 @@ static inline u32 tern_ring_capacity(const struct tern_ring *ring)
 {
 	return ring->mask + ring->layout->uses_every_slot;
 }
+
+/**
+ * tern_doorbell_ring() - send the requests that a program has put in a QP's ring
+ * @qp: a QP that has a program's send ring
+ *
+ * Return: 0; or -EINVAL if the QP is not yet ready to send, and then the requests are discarded.
+ */
+int tern_doorbell_ring(struct tern_qp *qp);
+
+/* Flushes the receives that a program has put in the ring of a QP in the error state. */
+void tern_doorbell_ring_recv(struct tern_qp *qp);
 
 /**
  * tern_ring_copy() - copy one slice of a ring's entries to the ring that is to replace it

@@ -8,6 +8,8 @@
 
 #include <tern/compat.h>
 
+struct tern_ring;
+
 /* The highest value of &tern_av.network. */
 #define TERN_LAST_NETWORK	0x7fff
 
@@ -161,11 +163,13 @@ struct tern_recv_wqe {
  * @ib: the completion as a kernel consumer gets it
  * @sender: the GID that a received message came from, or NULL. A transport must give it if its
  *	devices have a layout with &tern_layout.reports_sender_ah.
+ * @send_ring: the ring that a send request came from, once its slot has been retired; or NULL
  * @solicited: the sender of a received message asked for an event
  */
 struct tern_wc {
 	struct ib_wc ib;
 	const union ib_gid *sender;
+	const struct tern_ring *send_ring;
 	bool solicited;
 };
 

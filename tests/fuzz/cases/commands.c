@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
-#include <tern_bypass.h>
 #include <tern_efa.h>
+#include <tern_provider.h>
 #include <tern_rxe.h>
 
 #include "fuzzer.h"
@@ -277,14 +277,12 @@ static void invoke(__u16 object, __u16 method, const struct ib_uverbs_attr *attr
 	ioctl(fd, RDMA_VERBS_IOCTL, &whole);
 }
 
-static void bypass(void)
+static void ring_doorbell(void)
 {
-	struct ib_uverbs_attr attrs[] = {
-		{ TERN_ATTR_BYPASS_QP, .data = last.qp },
-		{ TERN_ATTR_BYPASS_RING, sizeof(struct tern_rxe_map), .data = (uintptr_t)response },
-	};
+	struct ib_uverbs_attr qp = { TERN_ATTR_DOORBELL_QP, .data = last.qp };
 
-	invoke(UVERBS_OBJECT_QP, TERN_METHOD_QP_BYPASS, attrs, ARRAY_SIZE(attrs));
+	invoke(UVERBS_OBJECT_QP,
+	       choose_from(TERN_METHOD_QP_SEND_DOORBELL, TERN_METHOD_QP_RECV_DOORBELL), &qp, 1);
 }
 
 static void advise(void)
@@ -326,7 +324,7 @@ static void play(void)
 {
 	static void (*const moves[])(void) = {
 		alloc_pd, reg_mr, create_cq, create_qp, create_ah, make, start_qp, change_qp,
-		change_qp, use, use, use, destroy, bypass, advise, map,
+		change_qp, use, use, use, destroy, ring_doorbell, advise, map,
 	};
 	char path[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX];
 
