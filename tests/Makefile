@@ -15,15 +15,16 @@ FOLDERS := applications fuzz kunit network protocols robustness tools verbs
 .PHONY: all $(FOLDERS) ternctl libtern benchmarks
 all: $(FOLDERS)
 
-# What the tests of each folder need.
+# What the tests of each folder need. Any test can run through libtern.
+$(FOLDERS): libtern
 applications: ternctl
 fuzz: $(BIN)/fuzz-cases $(BIN)/srd-cases ternctl
 kunit:
 network: $(BIN)/network-cases $(BIN)/verbs-cases
 protocols: $(BIN)/srd-cases $(BIN)/verbs-cases ternctl
-robustness: $(BIN)/hoard $(BIN)/robustness-cases $(BIN)/srd-cases $(BIN)/verbs-cases libtern ternctl
+robustness: $(BIN)/hoard $(BIN)/robustness-cases $(BIN)/srd-cases $(BIN)/verbs-cases ternctl
 tools: $(BIN)/old-librxe.so benchmarks ternctl
-verbs: $(BIN)/verbs-cases libtern ternctl
+verbs: $(BIN)/verbs-cases ternctl
 
 objects = $(patsubst %.c,$(O)/objects/%.o,$1)
 library = $(call objects,$(1:%=harness/lib/c/%.c))

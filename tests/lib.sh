@@ -9,6 +9,7 @@
 . "$TOP/tests/harness/lib/net.sh"
 . "$TOP/tests/harness/lib/routers.sh"
 . "$TOP/tests/harness/lib/rdma.sh"
+. "$TOP/tests/harness/lib/provider.sh"
 . "$TOP/tests/harness/lib/programs.sh"
 . "$TOP/tests/harness/lib/consumer.sh"
 . "$TOP/tests/harness/lib/disk.sh"

@@ -3,12 +3,19 @@
 
 O ?= ../../build/tools
 CFLAGS ?= -O2 -g
-FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT)) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -I../../uapi \
-	 -fPIC -fvisibility=hidden -shared -Wl,-soname,libtern.so.1 -Wl,-z,defs
+FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT)) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra \
+	 -Wno-unused-parameter -I../../uapi -fPIC -fvisibility=hidden
+# RDMAV_DRIVERS=DIR/libtern has libibverbs load libtern-rdmavNN.so, where NN is a past or a future
+# version of its private interface.
+LINKS := libtern.so $(patsubst %,libtern-rdmav%.so,34 57 59 $(shell seq 64 80))
+OBJECTS := $(patsubst %.c,$(O)/libtern/%.o,$(wildcard *.c))
 
-# It calls libibverbs only through dlsym(), which the linker does not count as a need.
-$(O)/libtern.so.1: $(wildcard *.[ch] ../../uapi/*.h) Makefile
-	@mkdir -p $(O)
-	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) \
-		-Wl,--no-as-needed -libverbs -ldl -pthread
-	ln -sf libtern.so.1 $(O)/libtern.so
+# libibverbs keeps pointers into the library for ever, so dlclose() must not unload it.
+$(O)/libtern.so.1: $(OBJECTS)
+	$(CC) $(FLAGS) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libtern.so.1,-z,defs,-z,nodelete \
+		-o $@ $^ -libverbs -ldl -pthread
+	for link in $(LINKS); do ln -sf libtern.so.1 $(O)/$$link; done
+
+$(O)/libtern/%.o: %.c $(wildcard *.h ../../uapi/tern_provider.h) Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<

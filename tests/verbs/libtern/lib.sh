@@ -2,13 +2,6 @@
 # shellcheck shell=bash
 # Watching pollers, and the programs that use them.
 
-LIBTERN=$TOP/build/tests/bin/libtern.so
-
-# bypassing COMMAND...
-bypassing() {
-	LD_PRELOAD=$LIBTERN "$@"
-}
-
 # calls_for MESSAGES 'PERFTEST...' [STRACE_OPTION...]: the system calls of a client that sends so many.
 calls_for() {
 	pair "$2 -F -n $1 -d db" "strace -fc -o /tmp/calls ${*:3} $2 -F -n $1 -d da 127.0.0.1" >&2

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * libtern, Tern's libibverbs provider for RoCE, InfiniBand and iWARP devices. uapi/tern_provider.h
+ * is its interface to the kernel. A file calls only the files that are listed below it:
+ *
+ *	load.c			registering with libibverbs, and choosing devices
+ *	context.c, device.c	opening a device, and asking about it
+ *	qp.c, qp_attr.c		creating, modifying and destroying QPs
+ *	srq.c, cq.c		the same for SRQs and CQs
+ *	wr.c, send.c, recv.c	posting requests
+ *	poll.c			taking completions
+ *	memory.c, ah.c		regions, windows and address handles
+ *	domain.c		protection, parent and thread domains
+ *	ring.c, command.c	mapping rings, and calling the kernel
+ *	libibverbs.c		the running library's private layout
+ *
+ * A verb that fails sets errno. If its result is an int, it also returns that number.
+ */
+#ifndef LIBTERN_PROVIDER_H
+#define LIBTERN_PROVIDER_H
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <tern_provider.h>
+
+#include "libibverbs.h"
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#define unlikely(condition)	__builtin_expect(!!(condition), 0)
+
+/* The headers of rdma-core 39 lack these values. */
+#define WR_FLUSH		14
+#define WR_ATOMIC_WRITE		15
+
+/**
+ * struct device - a device that libtern has taken
+ * @verbs: the device as libibverbs knows it
+ * @room: zeros, in case a later libibverbs has a longer @verbs
+ * @driver_id: the id that the kernel expects in each ioctl
+ * @bypass: the device's QPs ask for a poller
+ */
+struct device {
+	struct verbs_device verbs;
+	char room[256];
+	__u32 driver_id;
+	bool bypass;
+};
+
+static inline struct device *device_of(struct ibv_context *context)
+{
+	return (struct device *)context->device;
+}
+
+static inline int fail_with(int error)
+{
+	errno = error;
+	return error;
+}
+
+static inline void *null_with(int error)
+{
+	errno = error;
+	return NULL;
+}
+
+extern struct verb ah_verbs[];
+extern struct verb context_verbs[];
+extern struct verb cq_verbs[];
+extern struct verb device_verbs[];
+extern struct verb domain_verbs[];
+extern struct verb memory_verbs[];
+extern struct verb poll_verbs[];
+extern struct verb qp_attr_verbs[];
+extern struct verb qp_verbs[];
+extern struct verb recv_verbs[];
+extern struct verb send_verbs[];
+extern struct verb srq_verbs[];
+
+/* context.c: these serve as &verbs_driver.alloc_context and import_context. */
+void *context_open(struct ibv_device *device, int fd, void *private_data);
+void *context_import(struct ibv_device *device, int fd);
+
+/* ah.c */
+struct ah {
+	struct ibv_ah ibv;
+	__u32 number;
+};
+
+/* domain.c */
+
+/* Returns whether the program has promised that one thread at a time uses a domain's queues. */
+bool domain_is_single_threaded(struct ibv_pd *pd);
+bool domain_is_parent(struct ibv_pd *pd);
+
+/* A parent domain cannot be deallocated while a queue holds it. @pd may be any PD, or NULL. */
+void domain_hold(struct ibv_pd *pd);
+void domain_release(struct ibv_pd *pd);
+
+#endif /* LIBTERN_PROVIDER_H */

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Creating and destroying queue pairs, and attaching them to multicast groups. */
+#include <assert.h>
+
+#include "command.h"
+#include "queues.h"
+
+#define KNOWN_ATTRS \
+	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+
+/* The flags up to IBV_QP_EX_WITH_TSO are each an opcode's bit. The next two are not. */
+#define WITH_OPCODE_BITS	(2 * IBV_QP_EX_WITH_TSO - 1)
+#define WITH_FLUSH		0x800
+#define WITH_ATOMIC_WRITE	0x1000
+
+/* Returns the opcodes that a program intends to use. No QP offers the bits for an unknown flag. */
+static __u32 wanted_opcodes(const struct ibv_qp_init_attr_ex *init)
+{
+	__u64 flags = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS ? init->send_ops_flags : 0;
+
+	if (flags & ~(__u64)(WITH_OPCODE_BITS | WITH_FLUSH | WITH_ATOMIC_WRITE))
+		return UINT32_MAX;
+	return (flags & WITH_OPCODE_BITS) | (flags & WITH_FLUSH ? 1U << WR_FLUSH : 0) |
+	       (flags & WITH_ATOMIC_WRITE ? 1U << WR_ATOMIC_WRITE : 0);
+}
+
+static int destroy_in_kernel(struct ibv_qp *qp, struct ib_uverbs_destroy_qp_resp *response)
+{
+	struct ib_uverbs_destroy_qp command = { .qp_handle = qp->handle };
+
+	return destroy_result(command_call(qp->context, IB_USER_VERBS_CMD_DESTROY_QP, &command,
+					   sizeof(command), response, sizeof(*response)));
+}
+
+/* Adds the objects that the QP is to use. */
+static void add_objects(struct method *method, const struct ibv_qp *qp)
+{
+	method_object(method, UVERBS_ATTR_CREATE_QP_EVENT_FD, qp->context->async_fd);
+	if (qp->pd)
+		method_object(method, UVERBS_ATTR_CREATE_QP_PD_HANDLE, qp->pd->handle);
+	if (qp->send_cq)
+		method_object(method, UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE, qp->send_cq->handle);
+	if (qp->recv_cq)
+		method_object(method, UVERBS_ATTR_CREATE_QP_RECV_CQ_HANDLE, qp->recv_cq->handle);
+	if (qp->srq)
+		method_object(method, UVERBS_ATTR_CREATE_QP_SRQ_HANDLE, qp->srq->handle);
+}
+
+/* This also replaces the capabilities in @init by those that the QP got. */
+static int create_in_kernel(struct qp *qp, struct ibv_qp_init_attr_ex *init,
+			    struct tern_abi_qp *rings)
+{
+	struct tern_abi_create_qp command = {
+		.flags = qp->sq.bypass ? TERN_ABI_QP_BYPASS : 0,
+		.opcodes = wanted_opcodes(init),
+	};
+	__u64 flags = init->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS ? init->create_flags : 0;
+	struct ibv_qp *ibv = &qp->verbs.ibv;
+	struct method method;
+	const __u64 *handle;
+	int error;
+
+	static_assert(sizeof(init->cap) == sizeof(struct ib_uverbs_qp_cap), "");
+	if (init->sq_sig_all)
+		flags |= IB_UVERBS_QP_CREATE_SQ_SIG_ALL;
+
+	method_begin(&method, ibv->context, UVERBS_OBJECT_QP, UVERBS_METHOD_QP_CREATE);
+	handle = method_new_object(&method, UVERBS_ATTR_CREATE_QP_HANDLE);
+	add_objects(&method, ibv);
+	method_value(&method, UVERBS_ATTR_CREATE_QP_USER_HANDLE, (uintptr_t)qp);
+	method_value(&method, UVERBS_ATTR_CREATE_QP_TYPE, init->qp_type);
+	method_value(&method, UVERBS_ATTR_CREATE_QP_FLAGS, flags);
+	method_in(&method, UVERBS_ATTR_CREATE_QP_CAP, &init->cap, sizeof(init->cap));
+	method_out(&method, UVERBS_ATTR_CREATE_QP_RESP_CAP, &init->cap, sizeof(init->cap));
+	method_out(&method, UVERBS_ATTR_CREATE_QP_RESP_QP_NUM, &ibv->qp_num, sizeof(ibv->qp_num));
+	method_in(&method, UVERBS_ATTR_UHW_IN, &command, sizeof(command));
+	method_out(&method, UVERBS_ATTR_UHW_OUT, rings, sizeof(*rings));
+	error = method_call(&method);
+	ibv->handle = *handle;
+	/* The kernel's ENOENT means that an object which this type of QP needs was not given. */
+	return error == ENOENT ? EINVAL : error;
+}
+
+static int map_queues(struct qp *qp, const struct ibv_qp_cap *cap, const struct tern_abi_qp *rings)
+{
+	struct ibv_context *context = qp->verbs.ibv.context;
+	int error = ring_map(&qp->sq.ring, context, &rings->send) ?:
+		    ring_map(&qp->rq.ring, context, &rings->recv);
+
+	if (qp->sq.ring.shared)
+		qp->sq.ring.shared->owner = (uintptr_t)&qp->sq.ring;
+	qp->sq.max_sge = cap->max_send_sge;
+	qp->sq.max_inline = cap->max_inline_data;
+	qp->rq.max_sge = cap->max_recv_sge;
+	return error;
+}
+
+static struct qp *alloc_qp(struct ibv_context *context, const struct ibv_qp_init_attr_ex *init)
+{
+	struct ibv_pd *pd = init->comp_mask & IBV_QP_INIT_ATTR_PD ? init->pd : NULL;
+	struct qp *qp = calloc(1, sizeof(*qp));
+
+	if (!qp)
+		return NULL;
+	qp->verbs.ibv = (struct ibv_qp) {
+		.context = context,
+		.qp_context = init->qp_context,
+		.pd = pd,
+		.send_cq = init->send_cq,
+		.recv_cq = init->recv_cq,
+		.srq = init->srq,
+		.state = IBV_QPS_RESET,
+		.qp_type = init->qp_type,
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.cond = PTHREAD_COND_INITIALIZER,
+	};
+	ring_init(&qp->sq.ring, domain_is_single_threaded(pd));
+	ring_init(&qp->rq.ring, domain_is_single_threaded(pd));
+	qp->sq.bypass = device_of(context)->bypass;
+	if (init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+		wr_set_operations(qp);
+	domain_hold(pd);
+	return qp;
+}
+
+static void free_qp(struct qp *qp)
+{
+	domain_release(qp->verbs.ibv.pd);
+	ring_unmap(&qp->sq.ring);
+	ring_unmap(&qp->rq.ring);
+	free(qp);
+}
+
+static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *init)
+{
+	struct ib_uverbs_destroy_qp_resp unused;
+	struct tern_abi_qp rings;
+	struct qp *qp;
+	int error;
+
+	if (init->comp_mask & ~KNOWN_ATTRS)
+		return null_with(EOPNOTSUPP);
+	qp = alloc_qp(context, init);
+	if (!qp)
+		return NULL;
+
+	error = create_in_kernel(qp, init, &rings);
+	if (!error) {
+		error = map_queues(qp, &init->cap, &rings);
+		if (!error)
+			return &qp->verbs.ibv;
+		destroy_in_kernel(&qp->verbs.ibv, &unused);
+	}
+	free_qp(qp);
+	return null_with(error);
+}
+
+static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
+{
+	struct ibv_qp_init_attr_ex extended = {
+		.qp_context = init->qp_context,
+		.send_cq = init->send_cq,
+		.recv_cq = init->recv_cq,
+		.srq = init->srq,
+		.cap = init->cap,
+		.qp_type = init->qp_type,
+		.sq_sig_all = init->sq_sig_all,
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.pd = pd,
+	};
+	struct ibv_qp *qp = create_qp_ex(pd->context, &extended);
+
+	if (qp)
+		init->cap = extended.cap;
+	return qp;
+}
+
+/* A send completion points at its QP, so the QP's completions must go before the QP does. */
+static int destroy_qp(struct ibv_qp *qp)
+{
+	struct ib_uverbs_destroy_qp_resp response = {};
+	int error = destroy_in_kernel(qp, &response);
+
+	if (error)
+		return error;
+	await_acks(&qp->mutex, &qp->cond, &qp->events_completed, response.events_reported);
+	poll_forget_qp(qp);
+	free_qp(to_qp(qp));
+	return 0;
+}
+
+/* The commands that attach and detach have the same members. */
+static int change_membership(struct ibv_qp *qp, __u32 number, const union ibv_gid *gid, __u16 lid)
+{
+	struct ib_uverbs_attach_mcast command = { .qp_handle = qp->handle, .mlid = lid };
+
+	memcpy(command.gid, gid->raw, sizeof(command.gid));
+	return command_call(qp->context, number, &command, sizeof(command), NULL, 0);
+}
+
+static int attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+	return change_membership(qp, IB_USER_VERBS_CMD_ATTACH_MCAST, gid, lid);
+}
+
+static int detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+	return destroy_result(change_membership(qp, IB_USER_VERBS_CMD_DETACH_MCAST, gid, lid));
+}
+
+struct verb qp_verbs[] = {
+	COMPAT_VERB(create_qp, create_qp),
+	EXTENDED_VERB(create_qp_ex, create_qp_ex),
+	COMPAT_VERB(destroy_qp, destroy_qp),
+	COMPAT_VERB(attach_mcast, attach_mcast),
+	COMPAT_VERB(detach_mcast, detach_mcast),
+	{}
+};
