@@ -62,9 +62,9 @@ tern_roce-y := $(addprefix drivers/roce/, \
 tern_iwarp-y := $(addprefix drivers/iwarp/, \
 	counters.o main.o options.o \
 	cm/connection.o cm/half_open.o cm/handshake.o cm/listener.o cm/ops.o \
-	rdmap/complete.o rdmap/execute.o rdmap/qp.o rdmap/receive.o rdmap/terminate.o \
-	rdmap/transmit.o \
-	ddp/header.o ddp/stream.o ddp/tx.o \
+	rdmap/complete.o rdmap/execute.o rdmap/qp.o rdmap/receive.o rdmap/respond.o \
+	rdmap/terminate.o rdmap/transmit.o \
+	ddp/atomic.o ddp/header.o ddp/stream.o ddp/tx.o \
 	mpa/fpdu.o mpa/rx.o mpa/startup.o \
 	tcp/socket.o tcp/zero_copy.o)
 

@@ -11,6 +11,7 @@ const struct rdma_stat_desc iwarp_counters[] = {
 	TERN_COUNTER("rcvd_bytes", TERN_RCVD_BYTES),
 	TERN_COUNTER("rx_write_requests", TERN_RX_WRITE_REQUESTS),
 	TERN_COUNTER("rx_read_requests", TERN_RX_READ_REQUESTS),
+	TERN_COUNTER("rx_atomic_requests", IWARP_RX_ATOMIC_REQUESTS),
 	TERN_COUNTER("sent_zero_copy_bytes", IWARP_SENT_ZERO_COPY_BYTES),
 	TERN_COUNTER("connections", IWARP_CONNECTIONS),
 	TERN_COUNTER("crc_connections", IWARP_CRC_CONNECTIONS),

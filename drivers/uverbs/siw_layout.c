@@ -261,6 +261,16 @@ static bool siw_discard(struct tern_ring *ring)
 	return false;
 }
 
+/* The provider can post no atomic and bind no window. */
+static int siw_query_device(struct ib_device_attr *attr, struct ib_udata *udata)
+{
+	attr->atomic_cap = IB_ATOMIC_NONE;
+	attr->odp_caps.per_transport_caps.rc_odp_caps &= ~IB_ODP_SUPPORT_ATOMIC;
+	attr->device_cap_flags &= ~(IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B);
+	attr->max_mw = 0;
+	return 0;
+}
+
 static const struct ib_device_ops siw_device_ops = {
 	.driver_id = RDMA_DRIVER_SIW,
 	.uverbs_abi_ver = TERN_SIW_ABI_VERSION,
@@ -272,6 +282,7 @@ const struct tern_layout tern_siw_layout = {
 	.ops = &siw_device_ops,
 	/* The doorbell is a POST_SEND with no requests. */
 	.commands = BIT_ULL(IB_USER_VERBS_CMD_POST_SEND),
+	.query_device = siw_query_device,
 	.max_sge = TERN_SIW_MAX_SGE,
 	.max_inline = TERN_SIW_MAX_INLINE,
 	.create_cq = siw_create_cq,

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Tests iWARP's parser of DDP and RDMAP headers, and MPA's receiver, which must find the same
- * frames however TCP has cut the stream into skbs.
+ * Tests iWARP's parser of DDP and RDMAP headers, the arithmetic of its atomics, and MPA's receiver,
+ * which must find the same frames however TCP has cut the stream into skbs.
  */
 #include <kunit/test.h>
 
+#include "../../drivers/iwarp/ddp/atomic.c"
 #include "../../drivers/iwarp/ddp/header.c"
 #include "../../drivers/iwarp/mpa/rx.c"
 #include "seeded.h"
@@ -13,29 +14,84 @@
 #define MAX_PAYLOAD	70
 #define FIRST_SEQ	(U32_MAX - 100)
 
-static void only_the_eight_opcodes_pass_and_only_whole(struct kunit *test)
+#define LONGEST_SHORT	(IWARP_UNTAGGED_LEN + IWARP_ATOMIC_REQUEST_LEN)
+
+static void only_the_twelve_opcodes_pass_and_only_whole(struct kunit *test)
 {
+	static const u8 fixed_len[16] = { [1] = 48, [8] = 28, [9] = 28, [10] = 72, [11] = 32 };
+	static const u8 queue[16] = { [1] = 1, [7] = 2, [10] = 1, [11] = 3 };
 	u32 control, len, passed = 0;
 
 	for (control = 0; control < 4 * 256; control++) {
-		for (len = MPA_LENGTH_LEN; len <= IWARP_READ_REQUEST_LEN; len++) {
+		for (len = MPA_LENGTH_LEN; len <= LONGEST_SHORT + 4; len++) {
 			u8 bytes[IWARP_READ_REQUEST_LEN] = {
 				0, len - 2, control >> 8 << 6 | 1, control
 			};
 			u8 opcode = control & 15;
 			struct iwarp_frame frame;
 
-			bytes[11] = iwarp_queue_of(opcode);
+			bytes[11] = queue[opcode];
 			if (iwarp_headers_parse(&frame, bytes) != IWARP_NO_ERROR)
 				continue;
-			KUNIT_ASSERT_TRUE(test, (control & 0xc8) == 0x40 && frame.opcode == opcode);
+			KUNIT_ASSERT_TRUE(test, (control & 0xc0) == 0x40 && frame.opcode == opcode);
 			KUNIT_ASSERT_EQ(test, control >> 9, iwarp_is_tagged(opcode));
 			KUNIT_ASSERT_GE(test, len, iwarp_header_len(opcode));
 			KUNIT_ASSERT_EQ(test, frame.payload_len, len - iwarp_header_len(opcode));
+			if (fixed_len[opcode])
+				KUNIT_ASSERT_TRUE(test, len == fixed_len[opcode] && frame.last);
 			passed |= BIT(opcode);
 		}
 	}
-	KUNIT_EXPECT_EQ(test, passed, 0xff);
+	KUNIT_EXPECT_EQ(test, passed, 0xfff);
+}
+
+/* The result is compared with that of a ripple-carry adder. */
+static void masked_addition_drops_the_marked_carries(struct kunit *test)
+{
+	struct rnd_state rnd;
+
+	prandom_seed_state(&rnd, 1);
+	for (u32 round = 0; round < 2000; round++) {
+		struct iwarp_atomic atomic = { .op = IWARP_FETCH_ADD, .mask = U64_MAX };
+		u64 random[8], sum = 0, carry = 0;
+
+		prandom_bytes_state(&rnd, random, sizeof(random));
+		atomic.data = round % 2 ? random[1] : -random[0];
+		for (u32 i = 0; i < round % 7; i++)
+			atomic.mask &= random[2 + i];
+		for (u32 bit = 0; bit < 64; bit++) {
+			u64 column = (random[0] >> bit & 1) + (atomic.data >> bit & 1) + carry;
+
+			sum |= (column & 1) << bit;
+			carry = atomic.mask >> bit & 1 ? 0 : column >> 1;
+		}
+		KUNIT_ASSERT_EQ(test, iwarp_atomic_apply(&atomic, random[0]), sum);
+		KUNIT_ASSERT_EQ(test, iwarp_atomic_is_plain(&atomic), !atomic.mask);
+	}
+}
+
+static void masked_swap_compares_and_replaces_the_marked_bits(struct kunit *test)
+{
+	const u64 word = 0x0123456789abcdef;
+
+	for (u32 bit = 0; bit < 64; bit++) {
+		struct iwarp_atomic atomic = {
+			.op = IWARP_COMPARE_SWAP, .data = ~word, .mask = U64_MAX,
+			.compare = word ^ BIT_ULL(bit), .compare_mask = U64_MAX,
+		};
+
+		KUNIT_ASSERT_TRUE(test, iwarp_atomic_is_plain(&atomic));
+		KUNIT_ASSERT_EQ(test, iwarp_atomic_apply(&atomic, word), word);
+		atomic.compare_mask = ~BIT_ULL(bit);
+		KUNIT_ASSERT_FALSE(test, iwarp_atomic_is_plain(&atomic));
+		KUNIT_ASSERT_EQ(test, iwarp_atomic_apply(&atomic, word), ~word);
+
+		atomic.compare = word;
+		atomic.compare_mask = U64_MAX;
+		atomic.mask = BIT_ULL(bit);
+		KUNIT_ASSERT_FALSE(test, iwarp_atomic_is_plain(&atomic));
+		KUNIT_ASSERT_EQ(test, iwarp_atomic_apply(&atomic, word), word ^ BIT_ULL(bit));
+	}
 }
 
 /*
@@ -193,7 +249,9 @@ static void no_frame_with_a_flipped_bit_is_found(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE(only_the_eight_opcodes_pass_and_only_whole),
+	KUNIT_CASE(only_the_twelve_opcodes_pass_and_only_whole),
+	KUNIT_CASE(masked_addition_drops_the_marked_carries),
+	KUNIT_CASE(masked_swap_compares_and_replaces_the_marked_bits),
 	KUNIT_CASE(a_stream_cut_anywhere_parses_the_same),
 	KUNIT_CASE(no_frame_with_a_flipped_bit_is_found),
 	{}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Builds and parses the headers of DDP (RFC 5041) and RDMAP (RFC 5040), and the payload of a
- * Terminate message. The checks here need no QP; rdmap/execute.c makes the others.
+ * Terminate message. The checks here need no QP; the files of rdmap/ make the others.
  */
 #include <linux/bitfield.h>
 #include <tern/compat.h>
@@ -121,6 +121,18 @@ static void ddp_parse_fields(struct iwarp_frame *frame, const struct wire_header
 	}
 }
 
+/* Checks that a frame of @len bytes is the whole of a short message. */
+static enum iwarp_error ddp_check_short(const struct iwarp_frame *frame, u32 len)
+{
+	u32 expected = iwarp_header_len(frame->opcode) + iwarp_short_payload_len(frame->opcode);
+
+	if (len > expected)
+		return IWARP_TOO_LONG;
+	if (frame->offset)
+		return IWARP_BAD_OFFSET;
+	return len == expected && frame->last ? IWARP_NO_ERROR : IWARP_STREAM_FAILURE;
+}
+
 enum iwarp_error iwarp_headers_parse(struct iwarp_frame *frame, const u8 *from)
 {
 	const struct wire_headers *headers = (const struct wire_headers *)from;
@@ -139,16 +151,8 @@ enum iwarp_error iwarp_headers_parse(struct iwarp_frame *frame, const u8 *from)
 	if (frame->opcode >= IWARP_NR_OPCODES || tagged != iwarp_is_tagged(frame->opcode) ||
 	    (!tagged && be32_to_cpu(headers->queue) != iwarp_queue_of(frame->opcode)))
 		return IWARP_BAD_OPCODE;
-	if (frame->opcode != IWARP_READ_REQUEST)
-		return IWARP_NO_ERROR;
-
-	/* A READ request is a whole message in one frame, and has no payload. */
-	if (ddp_unpadded_len(headers) > IWARP_READ_REQUEST_LEN)
-		return IWARP_TOO_LONG;
-	if (frame->offset)
-		return IWARP_BAD_OFFSET;
-	return ddp_unpadded_len(headers) == IWARP_READ_REQUEST_LEN && frame->last ? IWARP_NO_ERROR :
-								   IWARP_STREAM_FAILURE;
+	return iwarp_is_short(frame->opcode) ? ddp_check_short(frame, ddp_unpadded_len(headers)) :
+					       IWARP_NO_ERROR;
 }
 
 u32 iwarp_terminate_build(enum iwarp_error error, const u8 *offending, u8 *to)

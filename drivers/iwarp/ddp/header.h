@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The headers of DDP (RFC 5041) and RDMAP (RFC 5040), and the payload of a Terminate message.
- * RDMAP's fields lie within DDP's header, so the two are handled together.
+ * The headers of DDP (RFC 5041) and RDMAP (RFC 5040, RFC 7306), and the payload of a Terminate
+ * message. RDMAP's fields lie within DDP's header, so the two are handled together.
  */
 #ifndef TERN_IWARP_DDP_HEADER_H
 #define TERN_IWARP_DDP_HEADER_H
@@ -9,13 +9,17 @@
 #include <linux/bits.h>
 
 #include "../mpa/fpdu.h"
+#include "atomic.h"
 
 /* The lengths of the headers of each kind of frame, including MPA's length field. */
 #define IWARP_TAGGED_LEN	16
 #define IWARP_UNTAGGED_LEN	20
 #define IWARP_READ_REQUEST_LEN		MPA_MAX_HEADERS_LEN
 
-/* RDMAP's opcodes. */
+/* The payload of an Immediate Data message. */
+#define IWARP_IMMEDIATE_LEN	8
+
+/* RDMAP's opcodes. Those after IWARP_TERMINATE are RFC 7306's. */
 enum iwarp_opcode {
 	IWARP_WRITE,
 	IWARP_READ_REQUEST,
@@ -25,6 +29,10 @@ enum iwarp_opcode {
 	IWARP_SEND_SOLICITED,
 	IWARP_SEND_SOLICITED_INVALIDATE,
 	IWARP_TERMINATE,
+	IWARP_IMMEDIATE,
+	IWARP_IMMEDIATE_SOLICITED,
+	IWARP_ATOMIC_REQUEST,
+	IWARP_ATOMIC_RESPONSE,
 	IWARP_NR_OPCODES
 };
 
@@ -33,6 +41,7 @@ enum iwarp_queue {
 	IWARP_SEND_QUEUE,
 	IWARP_READ_QUEUE,
 	IWARP_TERMINATE_QUEUE,
+	IWARP_ATOMIC_RESPONSE_QUEUE,
 	IWARP_NR_QUEUES
 };
 
@@ -114,9 +123,37 @@ static inline bool iwarp_is_tagged(u8 opcode)
 
 static inline enum iwarp_queue iwarp_queue_of(u8 opcode)
 {
-	if (opcode == IWARP_TERMINATE)
+	switch (opcode) {
+	case IWARP_READ_REQUEST:
+	case IWARP_ATOMIC_REQUEST:
+		return IWARP_READ_QUEUE;
+	case IWARP_TERMINATE:
 		return IWARP_TERMINATE_QUEUE;
-	return opcode == IWARP_READ_REQUEST ? IWARP_READ_QUEUE : IWARP_SEND_QUEUE;
+	case IWARP_ATOMIC_RESPONSE:
+		return IWARP_ATOMIC_RESPONSE_QUEUE;
+	default:
+		return IWARP_SEND_QUEUE;
+	}
+}
+
+/* A short message is always one frame, whose payload has the length that its opcode implies. */
+static inline bool iwarp_is_short(u8 opcode)
+{
+	return opcode == IWARP_READ_REQUEST || opcode > IWARP_TERMINATE;
+}
+
+static inline u32 iwarp_short_payload_len(u8 opcode)
+{
+	switch (opcode) {
+	case IWARP_READ_REQUEST:
+		return 0;
+	case IWARP_ATOMIC_REQUEST:
+		return IWARP_ATOMIC_REQUEST_LEN;
+	case IWARP_ATOMIC_RESPONSE:
+		return IWARP_ATOMIC_RESPONSE_LEN;
+	default:
+		return IWARP_IMMEDIATE_LEN;
+	}
 }
 
 static inline u32 iwarp_header_len(u8 opcode)

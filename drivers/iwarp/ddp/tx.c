@@ -23,8 +23,11 @@
 #define ALIGNED_BATCH	SZ_32K
 #define ALIGNED_FRAME	SZ_16K
 
-/* A frame that does not end its message has at least this much payload. */
-#define MIN_PAYLOAD	32U
+/*
+ * A frame that does not end its message has at least this much payload. So no short message is ever
+ * cut, since an atomic request is the longest of them.
+ */
+#define MIN_PAYLOAD	((u32)IWARP_ATOMIC_REQUEST_LEN)
 
 /* See ddp_tx_would_pin_chunks(). */
 #define SHORT_BATCH	SZ_8K

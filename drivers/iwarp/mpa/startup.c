@@ -165,6 +165,7 @@ enum mpa_result mpa_negotiate(const struct mpa_message *request, const struct mp
 		.rtr = reply->rtr,
 		.ird = own->ird,
 		.ord = own->ord,
+		.peer_gave_ird = peer->enhanced && peer->ird != NO_DEPTH,
 	};
 	if (!initiator)
 		return MPA_AGREED;

@@ -67,8 +67,9 @@ struct mpa_message {
  * @crc: frames have CRCs, in both directions
  * @large_frames: this end may send frames that span TCP segments
  * @rtr: the &enum mpa_rtr that the initiator must send first
- * @ird: the limit on outstanding READ requests from the peer
- * @ord: the limit on outstanding READ requests to the peer
+ * @ird: the limit on outstanding READ and atomic requests from the peer
+ * @ord: the limit on outstanding READ and atomic requests to the peer
+ * @peer_gave_ird: the peer has stated its IRD, so it is known to take @ord requests
  */
 struct mpa_terms {
 	bool initiator;
@@ -78,6 +79,7 @@ struct mpa_terms {
 	u8 rtr;
 	u16 ird;
 	u16 ord;
+	bool peer_gave_ird;
 };
 
 enum mpa_result {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Completes send work requests in the order in which they were posted, as RDMAP requires. A READ
- * completes when its response has been placed. A SEND or WRITE completes as soon as its memory may
- * be reused, which may be before the peer has the data.
+ * Completes send work requests in the order in which they were posted, as RDMAP requires. A READ or
+ * an atomic completes when its response has been placed. A SEND or WRITE completes as soon as its
+ * memory may be reused, which may be before the peer has the data.
  */
 #include "../tcp/zero_copy.h"
 #include "qp.h"
@@ -32,8 +32,18 @@ void rdmap_complete_requests(struct iwarp_qp *q)
 	struct tern_qp *qp = &q->qp;
 
 	while (qp->sq.head != q->req.next && tern_sq_wqe(qp, qp->sq.head)->done &&
-	       rdmap_reap_zero_copy(q))
+	       !(q->req.probing && qp->sq.head == q->req.probe_index) && rdmap_reap_zero_copy(q))
 		tern_sq_complete(qp);
+}
+
+/*
+ * Completes the finished requests without waiting any longer for the probe: it has its response, or
+ * the stream is ending and the peer has not refused the request that the probe follows.
+ */
+void rdmap_complete_unprobed(struct iwarp_qp *q)
+{
+	q->req.probing = false;
+	rdmap_complete_requests(q);
 }
 
 /*
@@ -45,7 +55,7 @@ void rdmap_fail_request(struct iwarp_qp *q, u32 index, enum ib_wc_status status)
 	struct tern_qp *qp = &q->qp;
 
 	tern_sq_wqe(qp, index)->done = false;
-	rdmap_complete_requests(q);
+	rdmap_complete_unprobed(q);
 	tern_qp_fail(qp);
 	while (qp->sq.head != index + 1) {
 		tern_sq_wqe(qp, qp->sq.head)->status =

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Executes one incoming frame whose headers are well formed. WRITEs and READ responses follow
- * DDP's tagged buffer model, in which an STag and an offset name the destination. SENDs, READ
- * requests and Terminates follow its untagged model, in which messages arrive on a queue in MSN
- * order (RFC 5041, RFC 5040).
+ * DDP's tagged buffer model, in which an STag and an offset name the destination. All other
+ * messages follow its untagged model, in which messages arrive on a queue in MSN order (RFC 5041,
+ * RFC 5040, RFC 7306). READ and atomic requests are passed on to respond.c.
  *
  * The handlers return an enum iwarp_error, or IWARP_RETRY_LATER if the same frame must be
  * presented again, as after a page fault. Both of the QP's sides and the socket are locked.
@@ -27,37 +27,19 @@ static int rdmap_execute_write(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
 
 	if (err)
 		return err == -EAGAIN ? IWARP_RETRY_LATER : rdmap_access_error(q, &buf);
-	tern_count_add(q->qp.dev, TERN_RX_WRITE_REQUESTS, frame->last);
+
+	q->resp.written += frame->payload_len;
+	if (frame->last) {
+		q->resp.last_write_len = q->resp.written;
+		q->resp.written = 0;
+		tern_count(q->qp.dev, TERN_RX_WRITE_REQUESTS);
+	}
 	return IWARP_NO_ERROR;
 }
 
 /*
- * Validates a READ request and queues it for rdmap_transmit(). At most IRD requests may be queued.
- */
-static int rdmap_queue_read_request(struct iwarp_qp *q, const struct iwarp_frame *frame)
-{
-	struct ib_sge range = iwarp_read_source(&frame->read);
-	struct tern_buffer buf = tern_peer_buffer(&q->qp, &q->qp.rq.side, &range,
-						  IB_ACCESS_REMOTE_READ);
-	struct iwarp_responder *resp = &q->resp;
-
-	if (frame->msn != resp->read_msn)
-		return IWARP_BAD_MSN;
-	if (resp->read_msn - resp->response_msn >= q->terms.ird)
-		return IWARP_NO_BUFFER;
-	if (tern_buffer_check(&buf))
-		return rdmap_access_error(q, &buf);
-	if (frame->read.len > TERN_MAX_MESSAGE)
-		return IWARP_OUT_OF_BOUNDS;
-
-	resp->reads[resp->read_msn++ & resp->mask] = frame->read;
-	tern_count(q->qp.dev, TERN_RX_READ_REQUESTS);
-	return IWARP_NO_ERROR;
-}
-
-/*
- * Returns the oldest READ that awaits its response. The caller has checked that a READ is pending.
- * Every other kind of request is marked done once it is sent, so the search ends at that READ.
+ * Returns the oldest READ or atomic that awaits its response. The caller has checked that there is
+ * one. Every other kind of request is marked done once it is sent, so the search ends there.
  */
 static struct tern_send_wqe *rdmap_oldest_read(struct iwarp_qp *q)
 {
@@ -70,6 +52,50 @@ static struct tern_send_wqe *rdmap_oldest_read(struct iwarp_qp *q)
 	while (tern_sq_wqe(&q->qp, req->oldest_read)->done)
 		req->oldest_read++;
 	return tern_sq_wqe(&q->qp, req->oldest_read);
+}
+
+/*
+ * Returns true if the oldest pending request is one of Tern's own zero-length READs, which have no
+ * work request: the RTR message, or the probe.
+ */
+static bool rdmap_awaits_own_read(const struct iwarp_requester *req)
+{
+	return req->rtr_read_pending ||
+	       (req->probing && req->probe_msn == req->read_msn - req->reads_pending);
+}
+
+static int rdmap_execute_own_response(struct iwarp_qp *q, const struct iwarp_frame *frame)
+{
+	struct iwarp_requester *req = &q->req;
+
+	if (frame->payload_len)
+		return frame->stag == IWARP_DUMMY_STAG ? IWARP_TAGGED_OUT_OF_BOUNDS :
+							 IWARP_TAGGED_INVALID_STAG;
+	if (!frame->last)
+		return IWARP_NO_ERROR;
+
+	req->reads_pending--;
+	if (req->rtr_read_pending)
+		req->rtr_read_pending = false;
+	else
+		rdmap_complete_unprobed(q);
+	return IWARP_NO_ERROR;
+}
+
+/* Fails the oldest READ or atomic, and returns @error for the Terminate. */
+static int rdmap_fail_oldest_read(struct iwarp_qp *q, enum ib_wc_status status,
+				  enum iwarp_error error)
+{
+	rdmap_fail_request(q, q->req.oldest_read, status);
+	return error;
+}
+
+static void rdmap_finish_read(struct iwarp_qp *q, struct tern_send_wqe *wqe)
+{
+	q->req.read_received = 0;
+	q->req.reads_pending--;
+	wqe->done = true;
+	rdmap_complete_requests(q);
 }
 
 /*
@@ -102,9 +128,7 @@ static int rdmap_place_read_response(struct iwarp_qp *q, struct tern_send_wqe *w
 	return err;
 }
 
-/*
- * RDMAP sends READ responses in the order of their requests, so a response is for the oldest READ.
- */
+/* RDMAP sends responses in the order of their requests, so a response is for the oldest one. */
 static int rdmap_execute_read_response(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
 				       const struct iwarp_frame *frame)
 {
@@ -115,37 +139,63 @@ static int rdmap_execute_read_response(struct iwarp_qp *q, const struct mpa_fpdu
 
 	if (!req->reads_pending)
 		return IWARP_BAD_OPCODE;
-	if (req->rtr_read_pending) {
-		if (frame->last) {
-			req->rtr_read_pending = false;
-			req->reads_pending--;
-		}
-		return rdmap_check_read_response(frame, IWARP_DUMMY_STAG, 0, 0);
-	}
+	if (unlikely(rdmap_awaits_own_read(req)))
+		return rdmap_execute_own_response(q, frame);
 
 	wqe = rdmap_oldest_read(q);
+	if (tern_wqe_is_atomic(wqe))
+		return rdmap_fail_oldest_read(q, IB_WC_BAD_RESP_ERR, IWARP_BAD_OPCODE);
 	error = rdmap_check_read_response(frame, iwarp_sink_stag(wqe->psn), req->read_received,
 					  wqe->length);
-	if (error != IWARP_NO_ERROR) {
-		rdmap_fail_request(q, req->oldest_read, IB_WC_BAD_RESP_ERR);
-		return error;
-	}
+	if (error != IWARP_NO_ERROR)
+		return rdmap_fail_oldest_read(q, IB_WC_BAD_RESP_ERR, error);
 
 	err = rdmap_place_read_response(q, wqe, fpdu, frame);
 	if (err == -EAGAIN)
 		return IWARP_RETRY_LATER;
-	if (err) {
-		rdmap_fail_request(q, req->oldest_read, IB_WC_LOC_PROT_ERR);
-		return IWARP_LOCAL_FAILURE;
-	}
+	if (err)
+		return rdmap_fail_oldest_read(q, IB_WC_LOC_PROT_ERR, IWARP_LOCAL_FAILURE);
 
 	req->read_received += frame->payload_len;
-	if (frame->last) {
-		req->read_received = 0;
-		req->reads_pending--;
-		wqe->done = true;
-		rdmap_complete_requests(q);
-	}
+	if (frame->last)
+		rdmap_finish_read(q, wqe);
+	return IWARP_NO_ERROR;
+}
+
+/* An atomic response must be the next on its queue, and must name the oldest pending request. */
+static int rdmap_execute_atomic_response(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
+					 const struct iwarp_frame *frame)
+{
+	struct iwarp_requester *req = &q->req;
+	struct iwarp_atomic_response response;
+	u8 header[IWARP_ATOMIC_RESPONSE_LEN];
+	struct tern_send_wqe *wqe;
+	struct tern_buffer buf;
+	int err;
+
+	if (!req->reads_pending || rdmap_awaits_own_read(req))
+		return IWARP_BAD_OPCODE;
+	wqe = rdmap_oldest_read(q);
+	if (!tern_wqe_is_atomic(wqe))
+		return rdmap_fail_oldest_read(q, IB_WC_BAD_RESP_ERR, IWARP_BAD_OPCODE);
+	if (frame->msn != req->atomic_msn)
+		return rdmap_fail_oldest_read(q, IB_WC_BAD_RESP_ERR, IWARP_BAD_MSN);
+	if (mpa_fpdu_copy(fpdu, IWARP_UNTAGGED_LEN, sizeof(header), header))
+		return IWARP_STREAM_FAILURE;
+	iwarp_atomic_response_parse(&response, header);
+	if (response.id != wqe->psn)
+		return rdmap_fail_oldest_read(q, IB_WC_BAD_RESP_ERR, IWARP_STREAM_FAILURE);
+
+	buf = tern_send_buffer(&q->qp, wqe);
+	buf.side = &q->qp.rq.side;
+	err = tern_buffer_store(&buf, 0, &response.original, sizeof(response.original));
+	if (err == -EAGAIN)
+		return IWARP_RETRY_LATER;
+	if (err)
+		return rdmap_fail_oldest_read(q, IB_WC_LOC_PROT_ERR, IWARP_LOCAL_FAILURE);
+
+	req->atomic_msn++;
+	rdmap_finish_read(q, wqe);
 	return IWARP_NO_ERROR;
 }
 
@@ -193,6 +243,7 @@ static int rdmap_deliver_send(struct iwarp_qp *q, const struct iwarp_frame *fram
 
 	q->resp.send_msn++;
 	q->resp.received = 0;
+	q->resp.last_write_len = 0;
 	wc.solicited = frame->opcode >= IWARP_SEND_SOLICITED;
 	tern_rq_complete(&q->qp, &wc);
 	return IWARP_NO_ERROR;
@@ -238,6 +289,45 @@ static int rdmap_execute_send(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
 	return frame->last ? rdmap_deliver_send(q, frame) : IWARP_NO_ERROR;
 }
 
+/*
+ * Immediate Data consumes a receive request, but none of that request's memory. The verbs know
+ * immediate data only as a part of a WRITE, so the completion has the length of the WRITE that came
+ * just before. The verbs' 32 bits are the first four of the message's eight bytes.
+ */
+static int rdmap_execute_immediate(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
+				   const struct iwarp_frame *frame)
+{
+	struct iwarp_responder *resp = &q->resp;
+	struct tern_wc wc = {
+		.ib.opcode = IB_WC_RECV_RDMA_WITH_IMM,
+		.ib.wc_flags = IB_WC_WITH_IMM,
+		.ib.byte_len = resp->last_write_len,
+		.solicited = frame->opcode == IWARP_IMMEDIATE_SOLICITED,
+	};
+	struct tern_recv_wqe *wqe;
+
+	/* A program that cannot get the data is like a peer without RFC 7306. */
+	if (iwarp_qp_has_stock_provider(&q->qp))
+		return IWARP_BAD_OPCODE;
+	if (frame->msn != resp->send_msn)
+		return IWARP_BAD_MSN;
+	if (resp->received)
+		return IWARP_BAD_OFFSET;
+
+	wqe = tern_rq_take(&q->qp);
+	if (!wqe)
+		return rdmap_await_recv_wqe(q);
+	resp->no_buffer_since = 0;
+	if (wqe->status != IB_WC_SUCCESS)
+		return rdmap_fail_recv(q, wqe->status, IWARP_LOCAL_FAILURE);
+
+	memcpy(&wc.ib.ex.imm_data, fpdu->headers + IWARP_UNTAGGED_LEN, sizeof(wc.ib.ex.imm_data));
+	resp->send_msn++;
+	resp->last_write_len = 0;
+	tern_rq_complete(&q->qp, &wc);
+	return IWARP_NO_ERROR;
+}
+
 /* A Terminate never causes a Terminate in return, even if its payload is malformed. */
 static int rdmap_execute_terminate(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
 				   const struct iwarp_frame *frame)
@@ -262,6 +352,13 @@ int rdmap_execute(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
 		return rdmap_execute_read_response(q, fpdu, frame);
 	case IWARP_TERMINATE:
 		return rdmap_execute_terminate(q, fpdu, frame);
+	case IWARP_IMMEDIATE:
+	case IWARP_IMMEDIATE_SOLICITED:
+		return rdmap_execute_immediate(q, fpdu, frame);
+	case IWARP_ATOMIC_REQUEST:
+		return rdmap_queue_atomic_request(q, fpdu, frame);
+	case IWARP_ATOMIC_RESPONSE:
+		return rdmap_execute_atomic_response(q, fpdu, frame);
 	default:
 		return rdmap_execute_send(q, fpdu, frame);
 	}

@@ -10,10 +10,16 @@
 /* How long a responder waits for the initiator's first frame if no RTR message was negotiated. */
 #define NO_RTR_WAIT_MS	500
 
+/*
+ * There is no SEND with immediate data. An Immediate Data message consumes a receive request of its
+ * own, so the peer would see such a SEND as two messages.
+ */
 #define IWARP_WR_OPCODES (BIT_ULL(IB_WR_SEND) | BIT_ULL(IB_WR_SEND_WITH_INV) | \
 			  BIT_ULL(IB_WR_RDMA_WRITE) | BIT_ULL(IB_WR_RDMA_READ) | \
 			  BIT_ULL(IB_WR_RDMA_READ_WITH_INV) | BIT_ULL(IB_WR_REG_MR) | \
-			  BIT_ULL(IB_WR_LOCAL_INV))
+			  BIT_ULL(IB_WR_LOCAL_INV) | BIT_ULL(IB_WR_BIND_MW) | \
+			  BIT_ULL(IB_WR_RDMA_WRITE_WITH_IMM) | \
+			  BIT_ULL(IB_WR_ATOMIC_CMP_AND_SWP) | BIT_ULL(IB_WR_ATOMIC_FETCH_AND_ADD))
 
 static struct tern_qp *iwarp_qp_alloc(void)
 {
@@ -100,8 +106,8 @@ static void iwarp_qp_detach(struct iwarp_qp *q)
 	if (!q->stream)
 		return;
 	rdmap_end_zero_copies(q);
-	kfree(q->resp.reads);
-	q->resp.reads = NULL;
+	kfree(q->resp.requests);
+	q->resp.requests = NULL;
 	iwarp_stream_detach_qp(q->stream);
 	q->stream = NULL;
 }
@@ -122,6 +128,8 @@ static void iwarp_qp_query(struct tern_qp *qp, struct ib_qp_attr *attr)
 
 	attr->path_mtu = ib_mtu_int_to_enum(READ_ONCE(qp->dev->netdev->mtu));
 	attr->qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE;
+	if (!iwarp_qp_has_stock_provider(qp))
+		attr->qp_access_flags |= IB_ACCESS_REMOTE_ATOMIC;
 	attr->max_rd_atomic = q->terms.ord;
 	attr->max_dest_rd_atomic = q->terms.ird;
 }
@@ -148,7 +156,7 @@ static void iwarp_qp_describe(struct tern_qp *qp, struct tern_qp_detail *detail)
 static void iwarp_qp_send(struct tern_qp *qp)
 {
 	if (tern_qp_state(qp) == IB_QPS_SQD) {
-		rdmap_complete_requests(to_iwarp_qp(qp));
+		rdmap_complete_unprobed(to_iwarp_qp(qp));
 		tern_qp_fail(qp);
 		return;
 	}
@@ -211,7 +219,7 @@ int iwarp_qp_attach(struct iwarp_qp *q, struct iwarp_stream *stream)
 }
 
 static void iwarp_qp_enter_rts(struct iwarp_qp *q, const struct mpa_terms *terms,
-			       struct iwarp_read *reads, u32 mask)
+			       struct iwarp_request *requests, u32 mask)
 {
 	u32 wait_ms = terms->rtr ? READ_ONCE(iwarp_options.handshake_timeout) * MSEC_PER_SEC :
 				       NO_RTR_WAIT_MS;
@@ -227,12 +235,15 @@ static void iwarp_qp_enter_rts(struct iwarp_qp *q, const struct mpa_terms *terms
 		.oldest_read = q->qp.sq.tail,
 		.send_msn = 1,
 		.read_msn = 1,
+		.atomic_msn = 1,
+		.needs_probe = terms->ord && terms->peer_gave_ird,
 		.use_zero_copy = !terms->crc && !terms->sends_markers &&
 				 READ_ONCE(iwarp_options.zero_copy),
 		.zero_copies = LIST_HEAD_INIT(q->req.zero_copies),
 	};
 	q->resp = (struct iwarp_responder) {
-		.send_msn = 1, .read_msn = 1, .response_msn = 1, .mask = mask, .reads = reads,
+		.send_msn = 1, .read_msn = 1, .response_msn = 1, .atomic_msn = 1,
+		.mask = mask, .requests = requests,
 	};
 	ddp_tx_configure(&q->stream->tx, terms);
 
@@ -252,11 +263,11 @@ static void iwarp_qp_enter_rts(struct iwarp_qp *q, const struct mpa_terms *terms
 int iwarp_qp_start(struct iwarp_stream *stream, const struct mpa_terms *terms)
 {
 	u32 size = roundup_pow_of_two(max_t(u32, terms->ird, 1));
-	struct iwarp_read *reads = kmalloc_array(size, sizeof(*reads), GFP_KERNEL_ACCOUNT);
+	struct iwarp_request *requests = kmalloc_array(size, sizeof(*requests), GFP_KERNEL_ACCOUNT);
 	int err = -ECONNABORTED;
 	struct tern_qp *qp;
 
-	if (!reads)
+	if (!requests)
 		return -ENOMEM;
 
 	rcu_read_lock();
@@ -264,7 +275,7 @@ int iwarp_qp_start(struct iwarp_stream *stream, const struct mpa_terms *terms)
 	if (qp) {
 		tern_qp_lock(qp);
 		if (to_iwarp_qp(qp)->stream == stream && iwarp_qp_is_idle(to_iwarp_qp(qp))) {
-			iwarp_qp_enter_rts(to_iwarp_qp(qp), terms, reads, size - 1);
+			iwarp_qp_enter_rts(to_iwarp_qp(qp), terms, requests, size - 1);
 			err = 0;
 		}
 		tern_qp_unlock(qp);
@@ -272,7 +283,7 @@ int iwarp_qp_start(struct iwarp_stream *stream, const struct mpa_terms *terms)
 	rcu_read_unlock();
 
 	if (err)
-		kfree(reads);
+		kfree(requests);
 	return err;
 }
 

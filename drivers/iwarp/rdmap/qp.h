@@ -26,15 +26,29 @@
 #define IWARP_GREETING_MASK	GENMASK_ULL(63, 32)
 #define IWARP_TAKES_LARGE	BIT_ULL(0)
 
+/* The messages of a WRITE with immediate data, in order. Any other request has only the first. */
+enum iwarp_stage {
+	IWARP_STAGE_DATA,
+	IWARP_STAGE_IMMEDIATE,
+	IWARP_STAGE_PROBE,
+};
+
 /**
  * struct iwarp_requester - the state of this end's work requests
  * @next: the index of the request that is being sent, or will be started next
  * @sent: the number of bytes of that request that have been sent
- * @send_msn: the MSN of the next SEND
- * @read_msn: the MSN of the next READ request
- * @reads_pending: the number of READ requests whose responses are not complete; at most the ORD
- * @oldest_read: a lower bound on the index of the oldest pending READ
+ * @send_msn: the MSN of the next SEND or Immediate Data message
+ * @read_msn: the MSN of the next READ or atomic request
+ * @atomic_msn: the MSN of the expected atomic response
+ * @reads_pending: the number of READ and atomic requests whose responses are not complete; at most
+ *	the ORD
+ * @oldest_read: a lower bound on the index of the oldest pending READ or atomic
  * @read_received: the number of bytes received of the oldest pending READ's response
+ * @probe_index: the index of the request that the probe follows; see rdmap_send_probe()
+ * @probe_msn: the MSN of the probe
+ * @stage: the &enum iwarp_stage that the request at @next has reached
+ * @needs_probe: the next Immediate Data message is to be followed by a probe
+ * @probing: the request at @probe_index may not complete until the probe has its response
  * @rtr_read_pending: the oldest pending READ is the RTR message, which has no work request
  * @use_zero_copy: long SENDs and WRITEs are sent without a copy
  * @zero_copies: a &struct iwarp_zero_copy for each incomplete zero-copy request, oldest first
@@ -44,34 +58,59 @@ struct iwarp_requester {
 	u32 sent;
 	u32 send_msn;
 	u32 read_msn;
+	u32 atomic_msn;
 	u32 reads_pending;
 	u32 oldest_read;
 	u32 read_received;
+	u32 probe_index;
+	u32 probe_msn;
+	u8 stage;
+	bool needs_probe;
+	bool probing;
 	bool rtr_read_pending;
 	bool use_zero_copy;
 	struct list_head zero_copies;
 };
 
+/* A request of the peer's that awaits its response. Its opcode says which member is valid. */
+struct iwarp_request {
+	u8 opcode;
+	union {
+		struct iwarp_read read;
+		struct iwarp_atomic atomic;
+	};
+};
+
 /**
  * struct iwarp_responder - the state of the peer's requests
- * @send_msn: the MSN of the expected SEND
+ * @send_msn: the MSN of the expected SEND or Immediate Data message
  * @received: the number of bytes of that SEND that have been placed
  * @no_buffer_since: the time at which that SEND first found no receive request posted, or 0
- * @read_msn: the MSN of the expected READ request
- * @response_msn: the MSN of the oldest READ request whose response has not been sent in full
+ * @written: the number of bytes that have been placed of a WRITE that has not ended
+ * @last_write_len: the length of the peer's latest request if that was a WRITE, and otherwise 0
+ * @read_msn: the MSN of the expected READ or atomic request
+ * @response_msn: the MSN of the oldest such request whose response has not been sent in full
  * @response_sent: the number of bytes of that response that have been sent
- * @mask: the number of entries in @reads, a power of two, less one
- * @reads: a ring of the READ requests from @response_msn on, indexed by MSN
+ * @atomic_msn: the MSN of the next atomic response
+ * @atomic_done: the request at @response_msn is an atomic, and has been executed
+ * @original: the value that it has fetched
+ * @mask: the number of entries in @requests, a power of two, less one
+ * @requests: a ring of the READ and atomic requests from @response_msn on, indexed by MSN
  */
 struct iwarp_responder {
 	u32 send_msn;
 	u32 received;
 	ktime_t no_buffer_since;
+	u32 written;
+	u32 last_write_len;
 	u32 read_msn;
 	u32 response_msn;
 	u32 response_sent;
+	u32 atomic_msn;
+	bool atomic_done;
+	u64 original;
 	u32 mask;
-	struct iwarp_read *reads;
+	struct iwarp_request *requests;
 };
 
 /**
@@ -84,7 +123,7 @@ struct iwarp_responder {
  * @offers_large_frames: this end's greeting says that it accepts large frames
  * @got_first_frame: at least one frame has been received
  * @may_send_more: since the last rdmap_transmit(), a frame has arrived that may let more be sent
- * @response_next: a READ response has priority over the next work request
+ * @response_next: a response has priority over the next work request
  * @tx_blocked_until: if not 0, nothing is sent until the first frame arrives, or until this time
  * @req: the state of this end's work requests
  * @resp: the state of the peer's requests
@@ -123,9 +162,44 @@ static inline u32 iwarp_sink_stag(u32 msn)
 	return msn | BIT(31);
 }
 
-static inline struct ib_sge iwarp_read_source(const struct iwarp_read *read)
+/* Returns true if some of the request at &iwarp_requester.next has been sent, but not all. */
+static inline bool rdmap_is_in_mid_request(const struct iwarp_requester *req)
 {
-	return (struct ib_sge) { read->source_offset, read->len, read->source_stag };
+	return req->sent || req->stage != IWARP_STAGE_DATA;
+}
+
+/* The stock siw provider has no way to report immediate data. Every other consumer has one. */
+static inline bool iwarp_qp_has_stock_provider(const struct tern_qp *qp)
+{
+	return qp->sq.ring.layout == qp->dev->driver->layout;
+}
+
+static inline void rdmap_count_sent_frame(struct iwarp_qp *q, const struct iwarp_frame *frame)
+{
+	tern_count(q->qp.dev, TERN_SENT_PKTS);
+	tern_count_add(q->qp.dev, TERN_SENT_BYTES,
+		       mpa_fpdu_len(iwarp_header_len(frame->opcode) + frame->payload_len));
+}
+
+/* Adds to the batch the frame that starts at @offset in a message of @length bytes. */
+static inline int rdmap_add_frame(struct iwarp_qp *q, struct iwarp_frame *frame,
+				  const struct tern_buffer *buf, u32 offset, u32 length)
+{
+	int err = ddp_tx_add_frame(&q->stream->tx, frame, buf, offset, length - offset);
+
+	if (!err)
+		rdmap_count_sent_frame(q, frame);
+	return err;
+}
+
+/* Adds one of RFC 7306's messages to the batch. The opcode implies the length of @payload. */
+static inline int rdmap_add_short_message(struct iwarp_qp *q, u8 opcode, u32 msn,
+					  const void *payload)
+{
+	struct iwarp_frame frame = { .opcode = opcode, .msn = msn };
+
+	return rdmap_add_frame(q, &frame, &(struct tern_buffer) { .bytes = payload }, 0,
+			       iwarp_short_payload_len(opcode));
 }
 
 static inline void iwarp_qp_retry_in(struct iwarp_qp *q, u64 microseconds)
@@ -151,6 +225,7 @@ static inline bool iwarp_qp_lock_socket(struct iwarp_qp *q, struct sock *sk)
 
 /* complete.c */
 void rdmap_complete_requests(struct iwarp_qp *q);
+void rdmap_complete_unprobed(struct iwarp_qp *q);
 void rdmap_fail_request(struct iwarp_qp *q, u32 index, enum ib_wc_status status);
 void rdmap_end_zero_copies(struct iwarp_qp *q);
 
@@ -158,6 +233,12 @@ void rdmap_end_zero_copies(struct iwarp_qp *q);
 enum iwarp_error rdmap_access_error(struct iwarp_qp *q, const struct tern_buffer *buf);
 void rdmap_terminate(struct iwarp_qp *q, enum iwarp_error error, const u8 *offending);
 void rdmap_terminate_received(struct iwarp_qp *q, const u8 *payload);
+
+/* respond.c */
+enum iwarp_error rdmap_queue_read_request(struct iwarp_qp *q, const struct iwarp_frame *frame);
+enum iwarp_error rdmap_queue_atomic_request(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
+					    const struct iwarp_frame *frame);
+int rdmap_send_response(struct iwarp_qp *q);
 
 /* execute.c */
 #define IWARP_RETRY_LATER	(IWARP_NO_ERROR + 1)

@@ -14,6 +14,10 @@
 #define SLICE_BYTES	SZ_512K
 #define SLICE_FRAMES	512
 
+/* Each of these opcodes calls for a response, or makes room under the ORD. */
+#define REQUESTS_AND_RESPONSES	(BIT(IWARP_READ_REQUEST) | BIT(IWARP_READ_RESPONSE) | \
+				 BIT(IWARP_ATOMIC_REQUEST) | BIT(IWARP_ATOMIC_RESPONSE))
+
 static bool rdmap_is_greeting(const struct iwarp_frame *frame)
 {
 	return frame->opcode == IWARP_WRITE && !frame->payload_len &&
@@ -56,8 +60,7 @@ static bool rdmap_receive_frame(struct iwarp_qp *q, const struct mpa_fpdu *fpdu)
 		return false;
 	}
 
-	q->may_send_more |= !q->got_first_frame || frame.opcode == IWARP_READ_REQUEST ||
-		       frame.opcode == IWARP_READ_RESPONSE;
+	q->may_send_more |= !q->got_first_frame || BIT(frame.opcode) & REQUESTS_AND_RESPONSES;
 	if (unlikely(!q->got_first_frame))
 		rdmap_note_first_frame(q, &frame);
 	mpa_rx_advance(&q->stream->rx, fpdu);
@@ -101,7 +104,10 @@ static void rdmap_end_stream(struct iwarp_qp *q, bool orderly)
 {
 	q->stream->orderly = orderly;
 	tern_count_add(q->qp.dev, IWARP_CONNECTIONS_BROKEN, !orderly);
-	rdmap_complete_requests(q);
+	if (orderly)
+		rdmap_complete_unprobed(q);
+	else
+		rdmap_complete_requests(q);
 	tern_qp_fail(&q->qp);
 }
 

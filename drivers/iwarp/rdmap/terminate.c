@@ -8,8 +8,8 @@
 
 /*
  * Counts a refused access by the peer, and returns its error code. DDP validates the target of a
- * WRITE, so those errors are tagged buffer errors. RDMAP validates a READ's source, and all access
- * rights.
+ * WRITE, so those errors are tagged buffer errors. RDMAP validates a READ's source, an atomic's
+ * target, and all access rights.
  */
 enum iwarp_error rdmap_access_error(struct iwarp_qp *q, const struct tern_buffer *buf)
 {
@@ -71,22 +71,40 @@ static bool rdmap_wqe_matches_frame(const struct tern_send_wqe *wqe,
 {
 	switch (frame->opcode) {
 	case IWARP_WRITE:
-		return wqe->opcode == IB_WR_RDMA_WRITE && wqe->rdma.rkey == frame->stag &&
+		return (wqe->opcode == IB_WR_RDMA_WRITE ||
+			wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM) &&
+		       wqe->rdma.rkey == frame->stag &&
 		       frame->offset - wqe->rdma.addr < wqe->length;
 	case IWARP_READ_REQUEST:
+	case IWARP_ATOMIC_REQUEST:
 		return tern_wqe_is_rd_atomic(wqe) && wqe->psn == frame->msn;
 	case IWARP_SEND ... IWARP_SEND_SOLICITED_INVALIDATE:
 		return (wqe->opcode == IB_WR_SEND || wqe->opcode == IB_WR_SEND_WITH_INV) &&
 		       wqe->psn == frame->msn;
+	case IWARP_IMMEDIATE:
+	case IWARP_IMMEDIATE_SOLICITED:
+		return wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM && wqe->psn == frame->msn;
 	default:
 		return false;
 	}
 }
 
+/*
+ * A peer that lacks RFC 7306 may leave out the headers of a frame whose opcode it does not know, as
+ * siw does. Such a peer has refused the first request that needs the RFC.
+ */
+static bool rdmap_wqe_is_refused(const struct tern_send_wqe *wqe, u16 error,
+				 const struct iwarp_frame *offending)
+{
+	if (error == IWARP_BAD_OPCODE && offending->opcode == IWARP_NR_OPCODES)
+		return tern_wqe_is_atomic(wqe) || wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
+	return rdmap_wqe_matches_frame(wqe, offending);
+}
+
 /* Handles the peer's Terminate. The request that it names gets the error, if not yet completed. */
 void rdmap_terminate_received(struct iwarp_qp *q, const u8 *payload)
 {
-	u32 index, end = q->req.sent ? q->req.next + 1 : q->req.next;
+	u32 index, end = q->req.next + rdmap_is_in_mid_request(&q->req);
 	struct iwarp_frame offending;
 	u16 error = iwarp_terminate_parse(payload, &offending);
 
@@ -96,7 +114,7 @@ void rdmap_terminate_received(struct iwarp_qp *q, const u8 *payload)
 	rdmap_raise_error_event(q, error);
 
 	for (index = q->qp.sq.head; index != end; index++) {
-		if (rdmap_wqe_matches_frame(tern_sq_wqe(&q->qp, index), &offending)) {
+		if (rdmap_wqe_is_refused(tern_sq_wqe(&q->qp, index), error, &offending)) {
 			rdmap_fail_request(q, index, rdmap_error_to_status(error));
 			return;
 		}

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * One slice of sending on a stream: turns work requests and READ responses into RDMAP messages
- * (RFC 5040). The two sources alternate in round robin, a whole message at a time. The QP's send
- * side is locked.
+ * One slice of sending on a stream: turns work requests into RDMAP messages (RFC 5040, RFC 7306),
+ * and has respond.c add its responses. The two sources alternate in round robin, a whole request or
+ * response at a time. The QP's send side is locked.
  *
  * The functions named rdmap_send_*() add at most one frame to the batch. They return 0; -ENOSPC if
  * the batch is full; -ENOMEM; or -EAGAIN if nothing can be sent until some event occurs.
@@ -20,26 +20,11 @@
 /* For a shorter message, waiting for the peer's ACK costs more than the copy does. */
 #define MIN_ZERO_COPY_LEN	SZ_64K
 
+static const struct iwarp_read empty_read = { IWARP_DUMMY_STAG, IWARP_DUMMY_STAG };
+
 static u32 rdmap_tcp_mss(struct iwarp_qp *q)
 {
 	return READ_ONCE(tcp_sk(q->stream->sock->sk)->mss_cache);
-}
-
-static void rdmap_count_sent_frame(struct iwarp_qp *q, const struct iwarp_frame *frame)
-{
-	tern_count(q->qp.dev, TERN_SENT_PKTS);
-	tern_count_add(q->qp.dev, TERN_SENT_BYTES,
-		       mpa_fpdu_len(iwarp_header_len(frame->opcode) + frame->payload_len));
-}
-
-static int rdmap_add_frame(struct iwarp_qp *q, struct iwarp_frame *frame,
-			   const struct tern_buffer *buf, u32 offset, u32 length)
-{
-	int err = ddp_tx_add_frame(&q->stream->tx, frame, buf, offset, length - offset);
-
-	if (!err)
-		rdmap_count_sent_frame(q, frame);
-	return err;
 }
 
 static int rdmap_add_read_request(struct iwarp_qp *q, const struct iwarp_read *read)
@@ -59,7 +44,6 @@ static int rdmap_add_read_request(struct iwarp_qp *q, const struct iwarp_read *r
 /* Sends the zero-length RTR message of RFC 6581. As a WRITE, it is also Tern's greeting. */
 static int rdmap_send_rtr(struct iwarp_qp *q)
 {
-	static const struct iwarp_read rtr_read = { IWARP_DUMMY_STAG, IWARP_DUMMY_STAG };
 	struct iwarp_frame frame = {
 		.opcode = IWARP_WRITE,
 		.stag = IWARP_DUMMY_STAG,
@@ -68,7 +52,7 @@ static int rdmap_send_rtr(struct iwarp_qp *q)
 	int err;
 
 	if (q->rtr_to_send == MPA_RTR_READ) {
-		err = rdmap_add_read_request(q, &rtr_read);
+		err = rdmap_add_read_request(q, &empty_read);
 		q->req.rtr_read_pending = !err;
 	} else {
 		err = rdmap_add_frame(q, &frame, NULL, 0, 0);
@@ -76,61 +60,6 @@ static int rdmap_send_rtr(struct iwarp_qp *q)
 	if (!err)
 		q->rtr_to_send = MPA_RTR_NONE;
 	return err;
-}
-
-/*
- * The source was valid when the READ request arrived, but is no longer. The request's headers are
- * rebuilt, since the Terminate has to include them.
- */
-static void rdmap_fail_read_response(struct iwarp_qp *q, const struct iwarp_read *read,
-				     const struct tern_buffer *buf)
-{
-	struct iwarp_frame frame = {
-		.opcode = IWARP_READ_REQUEST, .last = true, .msn = q->resp.response_msn,
-		.read = *read,
-	};
-	u8 headers[IWARP_READ_REQUEST_LEN];
-
-	iwarp_headers_build(&frame, headers);
-	rdmap_terminate(q, rdmap_access_error(q, buf), headers);
-}
-
-/*
- * A READ response is always copied. The memory's owner may revoke access at any time, and must be
- * sure that nothing reads the memory afterwards.
- */
-static int rdmap_send_read_response(struct iwarp_qp *q)
-{
-	struct iwarp_responder *resp = &q->resp;
-	const struct iwarp_read *read = &resp->reads[resp->response_msn & resp->mask];
-	struct iwarp_frame frame;
-	struct tern_buffer buf;
-	struct ib_sge range;
-	int err;
-
-	if (resp->response_msn == resp->read_msn)
-		return -EAGAIN;
-
-	range = iwarp_read_source(read);
-	buf = tern_peer_buffer(&q->qp, &q->qp.sq.side, &range, IB_ACCESS_REMOTE_READ);
-	frame = (struct iwarp_frame) {
-		.opcode = IWARP_READ_RESPONSE,
-		.stag = read->sink_stag,
-		.offset = read->sink_offset + resp->response_sent,
-	};
-	err = rdmap_add_frame(q, &frame, &buf, resp->response_sent, read->len);
-	if (err == -EACCES)
-		rdmap_fail_read_response(q, read, &buf);
-	if (err)
-		return err;
-
-	resp->response_sent += frame.payload_len;
-	if (frame.last) {
-		resp->response_sent = 0;
-		resp->response_msn++;
-		q->response_next = false;
-	}
-	return 0;
 }
 
 /* Returns the current request's zero-copy record, allocating it if necessary; or NULL. */
@@ -179,7 +108,7 @@ static struct iwarp_frame rdmap_message_headers(const struct iwarp_requester *re
 	bool solicited = wqe->flags & IB_SEND_SOLICITED;
 	struct iwarp_frame frame = { .msn = req->send_msn, .offset = req->sent };
 
-	if (wqe->opcode == IB_WR_RDMA_WRITE) {
+	if (wqe->opcode == IB_WR_RDMA_WRITE || wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM) {
 		frame.opcode = IWARP_WRITE;
 		frame.stag = wqe->rdma.rkey;
 		frame.offset += wqe->rdma.addr;
@@ -221,7 +150,89 @@ static int rdmap_send_message(struct iwarp_qp *q, struct tern_send_wqe *wqe)
 	return 0;
 }
 
-/* Sends a READ request, unless ORD requests are outstanding already. */
+static int rdmap_send_immediate(struct iwarp_qp *q, struct tern_send_wqe *wqe)
+{
+	u8 opcode = wqe->flags & IB_SEND_SOLICITED ? IWARP_IMMEDIATE_SOLICITED : IWARP_IMMEDIATE;
+	__be32 payload[IWARP_IMMEDIATE_LEN / sizeof(__be32)] = { wqe->imm };
+	struct iwarp_requester *req = &q->req;
+	int err = rdmap_add_short_message(q, opcode, req->send_msn, payload);
+
+	if (!err) {
+		req->send_msn++;
+		req->stage = req->needs_probe ? IWARP_STAGE_PROBE : IWARP_STAGE_DATA;
+	}
+	return err;
+}
+
+/*
+ * Nothing in the handshake says whether the peer takes Immediate Data, and a WRITE would complete
+ * before a refusal arrived. So a stream's first Immediate Data is followed by a probe: a
+ * zero-length READ, for whose response the WRITE waits. A refusal then fails that WRITE.
+ */
+static int rdmap_send_probe(struct iwarp_qp *q)
+{
+	struct iwarp_requester *req = &q->req;
+	int err = rdmap_add_read_request(q, &empty_read);
+
+	if (!err) {
+		req->probe_index = req->next;
+		req->probe_msn = req->read_msn - 1;
+		req->needs_probe = false;
+		req->probing = true;
+		req->stage = IWARP_STAGE_DATA;
+	}
+	return err;
+}
+
+/* Sends the next frame of a WRITE with immediate data: a WRITE, and then Immediate Data. */
+static int rdmap_send_write_with_imm(struct iwarp_qp *q, struct tern_send_wqe *wqe)
+{
+	struct iwarp_requester *req = &q->req;
+	int err;
+
+	if (req->stage == IWARP_STAGE_IMMEDIATE)
+		return rdmap_send_immediate(q, wqe);
+	if (req->stage == IWARP_STAGE_PROBE)
+		return rdmap_send_probe(q);
+
+	/* A request that has begun holds up the responses, so the probe's wait must come first. */
+	if (req->needs_probe && req->reads_pending >= q->terms.ord)
+		return -EAGAIN;
+	err = rdmap_send_message(q, wqe);
+	if (wqe->done)
+		req->stage = IWARP_STAGE_IMMEDIATE;
+	return err;
+}
+
+/*
+ * The verbs have no masks: an addition is to one field of 64 bits, and a swap compares and replaces
+ * all the bits. The request's MSN also serves as its id.
+ */
+static int rdmap_add_atomic_request(struct iwarp_qp *q, const struct tern_send_wqe *wqe)
+{
+	bool swap = wqe->opcode == IB_WR_ATOMIC_CMP_AND_SWP;
+	u8 header[IWARP_ATOMIC_REQUEST_LEN];
+	int err;
+
+	iwarp_atomic_request_build(&(struct iwarp_atomic) {
+		.op = swap ? IWARP_COMPARE_SWAP : IWARP_FETCH_ADD,
+		.id = wqe->psn,
+		.stag = wqe->rdma.rkey,
+		.offset = wqe->rdma.addr,
+		.data = swap ? wqe->rdma.swap : wqe->rdma.compare_add,
+		.mask = swap ? U64_MAX : 0,
+		.compare = swap ? wqe->rdma.compare_add : 0,
+		.compare_mask = U64_MAX,
+	}, header);
+	err = rdmap_add_short_message(q, IWARP_ATOMIC_REQUEST, wqe->psn, header);
+	if (!err) {
+		q->req.read_msn++;
+		q->req.reads_pending++;
+	}
+	return err;
+}
+
+/* Sends a READ or atomic request, unless ORD requests are outstanding already. */
 static int rdmap_send_read_request(struct iwarp_qp *q, struct tern_send_wqe *wqe)
 {
 	if (!q->terms.ord) {
@@ -232,6 +243,8 @@ static int rdmap_send_read_request(struct iwarp_qp *q, struct tern_send_wqe *wqe
 		return -EAGAIN;
 
 	wqe->psn = q->req.read_msn;
+	if (tern_wqe_is_atomic(wqe))
+		return rdmap_add_atomic_request(q, wqe);
 	return rdmap_add_read_request(q, &(struct iwarp_read) {
 		.sink_stag = iwarp_sink_stag(wqe->psn),
 		.source_stag = wqe->rdma.rkey,
@@ -242,7 +255,7 @@ static int rdmap_send_read_request(struct iwarp_qp *q, struct tern_send_wqe *wqe
 
 /*
  * The next request has an error. Earlier requests may complete first, unless this one is partly
- * sent: a partial message would block the READ responses that the peer is waiting for.
+ * sent: a partial message would block the responses that the peer is waiting for.
  */
 static int rdmap_fail_next_request(struct iwarp_qp *q, struct tern_send_wqe *wqe)
 {
@@ -266,7 +279,7 @@ static int rdmap_send_request(struct iwarp_qp *q)
 		return rdmap_fail_next_request(q, wqe);
 
 	/*
-	 * A fenced request waits for all earlier READs, so that it cannot invalidate or
+	 * A fenced request waits for all earlier READs and atomics, so that it cannot invalidate or
 	 * re-register a key that one of them still uses.
 	 */
 	if (wqe->flags & IB_SEND_FENCE && req->reads_pending)
@@ -276,10 +289,12 @@ static int rdmap_send_request(struct iwarp_qp *q)
 		tern_sq_run_local(&q->qp, wqe);
 	else if (tern_wqe_is_rd_atomic(wqe))
 		err = rdmap_send_read_request(q, wqe);
+	else if (wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM)
+		err = rdmap_send_write_with_imm(q, wqe);
 	else
 		err = rdmap_send_message(q, wqe);
 
-	if (!err && !req->sent && wqe->status == IB_WC_SUCCESS) {
+	if (!err && !rdmap_is_in_mid_request(req) && wqe->status == IB_WC_SUCCESS) {
 		req->next++;
 		q->response_next = true;
 		rdmap_complete_requests(q);
@@ -287,20 +302,26 @@ static int rdmap_send_request(struct iwarp_qp *q)
 	return err;
 }
 
+static int rdmap_send_any_response(struct iwarp_qp *q)
+{
+	return q->resp.response_msn == q->resp.read_msn ? -EAGAIN : rdmap_send_response(q);
+}
+
 /* Continues a partly sent message. Between messages, tries one source and then the other. */
 static int rdmap_send_next(struct iwarp_qp *q)
 {
-	bool response_first = q->resp.response_sent || (q->response_next && !q->req.sent);
+	bool response_first = q->resp.response_sent ||
+			      (q->response_next && !rdmap_is_in_mid_request(&q->req));
 	int err;
 
 	if (unlikely(q->rtr_to_send))
 		return rdmap_send_rtr(q);
 
-	err = response_first ? rdmap_send_read_response(q) : rdmap_send_request(q);
-	if (err != -EAGAIN || q->resp.response_sent || q->req.sent || !tern_qp_sends(&q->qp) ||
-	    tern_side_awaits_pages(&q->qp.sq.side))
+	err = response_first ? rdmap_send_any_response(q) : rdmap_send_request(q);
+	if (err != -EAGAIN || q->resp.response_sent || rdmap_is_in_mid_request(&q->req) ||
+	    !tern_qp_sends(&q->qp) || tern_side_awaits_pages(&q->qp.sq.side))
 		return err;
-	return response_first ? rdmap_send_request(q) : rdmap_send_read_response(q);
+	return response_first ? rdmap_send_request(q) : rdmap_send_any_response(q);
 }
 
 /* Returns -ENOSPC if there is more to send, 0 if there may be, and otherwise why it stopped. */

@@ -38,7 +38,8 @@ test_revision_1() {
 }
 
 test_against_a_stranger() {
-	on_rnics "$A" "$B" 'mpa.[!bc]*' 'frames.[!c]*' 'markers.*'
+	on_rnics "$A" "$B" 'mpa.[!bc]*' 'frames.[!c]*' 'markers.*' 'atomic_frames.served*' \
+		'immediate_frames.stock*'
 }
 
 test_timeouts() {

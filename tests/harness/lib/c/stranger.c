@@ -39,9 +39,12 @@ struct frame *tagged(__u8 opcode, __u32 stag, __u64 offset, __u32 length)
 
 struct frame *untagged(__u8 opcode, __u32 msn, __u32 offset, __u32 length)
 {
+	static const __u8 queues[16] = {
+		[OP_READ] = 1, [OP_ATOMIC] = 1, [OP_TERMINATE] = 2, [OP_ATOMIC_RESPONSE] = 3,
+	};
 	struct frame *f = begin(0x41, opcode, 20, length);
 
-	put_be(f->bytes + 8, 4, opcode == OP_TERMINATE ? 2 : opcode == OP_READ);
+	put_be(f->bytes + 8, 4, queues[opcode]);
 	put_be(f->bytes + 12, 4, msn);
 	put_be(f->bytes + 16, 4, offset);
 	return f;
@@ -56,6 +59,25 @@ struct frame *read_request(__u32 msn, __u32 stag, __u64 offset, __u32 length)
 	put_be(f->bytes + 32, 4, length);
 	put_be(f->bytes + 36, 4, stag);
 	put_be(f->bytes + 40, 8, offset);
+	return f;
+}
+
+struct frame *atomic_request(__u32 msn, struct atomic a)
+{
+	const __u64 wide[] = { a.offset, a.data, a.mask, a.compare, a.compare_mask };
+	struct frame *f = untagged(OP_ATOMIC, msn, 0, 52);
+	__u8 *to = put_be(put_be(put_be(f->bytes + 20, 4, a.op), 4, a.id), 4, a.stag);
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(wide); i++)
+		to = put_be(to, 8, wide[i]);
+	return f;
+}
+
+struct frame *atomic_response(__u32 msn, __u32 id, __u64 original)
+{
+	struct frame *f = untagged(OP_ATOMIC_RESPONSE, msn, 0, 12);
+
+	put_be(put_be(f->bytes + 20, 4, id), 8, original);
 	return f;
 }
 

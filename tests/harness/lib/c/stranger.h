@@ -30,7 +30,18 @@ struct handshake {
 
 #define USUAL_HANDSHAKE ((struct handshake){ MPA_CRC | MPA_ENHANCED, 2, DEPTHS(2, 2) })
 
-enum { OP_WRITE, OP_READ, OP_RESPONSE, OP_SEND, OP_SEND_INV, OP_TERMINATE = 7 };
+enum {
+	OP_WRITE, OP_READ, OP_RESPONSE, OP_SEND, OP_SEND_INV, OP_TERMINATE = 7,
+	OP_IMMEDIATE, OP_IMMEDIATE_SOLICITED, OP_ATOMIC, OP_ATOMIC_RESPONSE,
+};
+
+enum { ATOMIC_ADD = 0, ATOMIC_SWAP = 2 };
+
+/* The header of an atomic request, in the order of the wire. */
+struct atomic {
+	__u32 op, id, stag;
+	__u64 offset, data, mask, compare, compare_mask;
+};
 
 /* An MPA frame from its length field on, without the padding and the CRC. */
 struct frame {
@@ -44,10 +55,12 @@ struct stranger {
 	size_t *marked;		/* the bytes received so far, if markers were requested */
 };
 
-/* Each of the next three makes a message's last frame, with a random payload. */
+/* Each of the next five makes a message's last frame, and any payload is random. */
 struct frame *tagged(__u8 opcode, __u32 stag, __u64 offset, __u32 length);
 struct frame *untagged(__u8 opcode, __u32 msn, __u32 offset, __u32 length);
 struct frame *read_request(__u32 msn, __u32 stag, __u64 offset, __u32 length);
+struct frame *atomic_request(__u32 msn, struct atomic a);
+struct frame *atomic_response(__u32 msn, __u32 id, __u64 original);
 struct frame *not_last(struct frame *f);
 /* Changes the length of the frame, and its length field. */
 struct frame *resized(struct frame *f, __u32 length);

@@ -175,9 +175,9 @@ CASE(bad_header_ends_its_connection_alone)
 
 	terminates(with(tagged(OP_WRITE, 0, 0, 0), 2, 1, 0xc2), 0x1104, NO_COMPLETION);
 	terminates(with(untagged(OP_SEND, 1, 0, 8), 2, 1, 0x40), 0x1206, NO_COMPLETION);
-	terminates(with(untagged(OP_SEND, 1, 0, 8), 8, 4, 3), 0x1201, NO_COMPLETION);
+	terminates(with(untagged(OP_SEND, 1, 0, 8), 8, 4, 4), 0x1201, NO_COMPLETION);
 	terminates(with(untagged(OP_SEND, 1, 0, 8), 3, 1, 0x83), 0x0205, NO_COMPLETION);
-	terminates(untagged(9, 1, 0, 8), 0x0206, NO_COMPLETION);
+	terminates(untagged(12, 1, 0, 8), 0x0206, NO_COMPLETION);
 	terminates(tagged(OP_SEND, 0, 0, 8), 0x0206, NO_COMPLETION);
 	terminates(with(untagged(OP_SEND, 1, 0, 8), 8, 4, 1), 0x0206, NO_COMPLETION);
 	terminates(resized(untagged(OP_SEND, 1, 0, 0), 19), 0x0207, NO_COMPLETION);
@@ -218,6 +218,47 @@ CASE(bad_stag_or_bound_ends_its_connection_alone)
 	terminates(read_request(1, local, base(p), 8), 0x0102, NO_COMPLETION);
 	terminates(read_request(1, foreign, base(p), 8), 0x0103, NO_COMPLETION);
 	terminates(read_request(1, key, -4ULL, 8), 0x0104, NO_COMPLETION);
+}
+
+static struct frame *add_one(__u32 msn, __u32 stag, __u64 offset)
+{
+	return atomic_request(msn, (struct atomic){ ATOMIC_ADD, 1, stag, offset, 1 });
+}
+
+CASE(bad_atomic_ends_its_connection_alone)
+{
+	struct pair *p = beside_a_bystander();
+	__u32 key = p->b.mr->rkey, foreign = key_with(p, ibv_alloc_pd(p->b.context), ALL_RIGHTS);
+	__u32 plain = key_with(p, p->b.pd, ALL_RIGHTS & ~IBV_ACCESS_REMOTE_ATOMIC);
+
+	terminates(add_one(2, key, base(p)), 0x1203, NO_COMPLETION);
+	terminates(with(add_one(1, key, base(p)), 8, 4, 3), 0x0206, NO_COMPLETION);
+	terminates(with(add_one(1, key, base(p)), 16, 4, 4), 0x1204, NO_COMPLETION);
+	terminates(with(add_one(1, key, base(p)), 20, 4, 1), 0x0206, NO_COMPLETION);
+	terminates(with(add_one(1, key, base(p)), 20, 4, 3), 0x0206, NO_COMPLETION);
+	terminates(resized(add_one(1, key, base(p)), 71), 0x0207, NO_COMPLETION);
+	terminates(resized(add_one(1, key, base(p)), 73), 0x1205, NO_COMPLETION);
+	terminates(not_last(add_one(1, key, base(p))), 0x0207, NO_COMPLETION);
+	terminates(add_one(1, key, base(p) + 4), 0x0207, NO_COMPLETION);
+	terminates(add_one(1, key ^ 1, base(p)), 0x0100, NO_COMPLETION);
+	terminates(add_one(1, key, base(p) + p->b.size), 0x0101, NO_COMPLETION);
+	terminates(add_one(1, plain, base(p)), 0x0102, NO_COMPLETION);
+	terminates(add_one(1, foreign, base(p)), 0x0103, NO_COMPLETION);
+	terminates(add_one(1, key, -8ULL), 0x0104, NO_COMPLETION);
+	terminates(atomic_response(1, 1, 0), 0x0206, NO_COMPLETION);
+	terminates(resized(atomic_response(1, 1, 0), 31), 0x0207, NO_COMPLETION);
+}
+
+CASE(bad_immediate_data_ends_its_connection_alone)
+{
+	struct pair *p = beside_a_bystander();
+
+	terminates(untagged(OP_IMMEDIATE, 1, 0, 4), 0x0207, NO_COMPLETION);
+	terminates(untagged(OP_IMMEDIATE_SOLICITED, 1, 0, 9), 0x1205, NO_COMPLETION);
+	terminates(untagged(OP_IMMEDIATE, 1, 8, 8), 0x1204, NO_COMPLETION);
+	terminates(not_last(untagged(OP_IMMEDIATE, 1, 0, 8)), 0x0207, NO_COMPLETION);
+	terminates(with(untagged(OP_IMMEDIATE, 1, 0, 8), 8, 4, 1), 0x0206, NO_COMPLETION);
+	terminates(tagged(OP_IMMEDIATE, 0, 0, 8), 0x0206, NO_COMPLETION);
 }
 
 CASE(bad_crc_places_nothing)
