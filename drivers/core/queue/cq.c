@@ -48,6 +48,14 @@ void tern_cq_complete(struct ib_cq *ibcq, struct tern_qp *qp, struct tern_wc *wc
 		tern_event_raise(&qp->events, IB_EVENT_QP_FATAL);
 }
 
+void tern_cq_announce(struct tern_qp *qp, struct tern_wc *wc)
+{
+	lockdep_assert_held(&qp->rq.side.lock);
+
+	tern_cq_complete(qp->ibqp->recv_cq, qp, wc);
+}
+EXPORT_SYMBOL_GPL(tern_cq_announce);
+
 static void cq_skip_gap(struct tern_cq *cq)
 {
 	cq->ring.head += cq->gap_len;

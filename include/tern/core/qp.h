@@ -99,6 +99,7 @@ struct tern_sq {
  * @cq: the CQ on which receive requests complete, or NULL if the QP has no receive queue
  * @wqe: the request that is being filled, if @taken
  * @taken: @wqe has left its ring, and has not yet completed
+ * @imm_takes_no_request: a WRITE with immediate data uses no receive; see tern_cq_announce()
  * @last_wqe_reached: IB_EVENT_QP_LAST_WQE_REACHED has been raised
  * @swept: the QP has been in the error state for a while, and is on its user's sweep
  * @recheck_ms: until then, the interval at which the QP itself looks for new requests to flush
@@ -112,6 +113,7 @@ struct tern_rq {
 	struct ib_cq *cq;
 	struct tern_recv_wqe *wqe;
 	bool taken;
+	bool imm_takes_no_request;
 	bool last_wqe_reached;
 	bool swept;
 	u16 recheck_ms;
@@ -467,6 +469,13 @@ struct tern_recv_wqe *tern_rq_take(struct tern_qp *qp);
  * @wc: the completion. The core fills in the QP, the port, the request's id and the P_Key index.
  */
 void tern_rq_complete(struct tern_qp *qp, struct tern_wc *wc);
+
+/**
+ * tern_cq_announce() - add a receive completion for which no request was taken
+ * @qp: the QP, with its receive side locked
+ * @wc: the completion. The core fills in the QP and the port.
+ */
+void tern_cq_announce(struct tern_qp *qp, struct tern_wc *wc);
 
 /**
  * tern_qp_fail() - put a QP in the error state; its requests are flushed later
