@@ -4,7 +4,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import bypass, bystander, network, scale, storage, traffic
+from . import bypass, bystander, network, providers, scale, storage, traffic
 from .testbed import BYPASS_PEERS, IWARP_PEERS, ROCE_PEERS, Testbed, Values
 from .traffic import MIB, SMALL
 
@@ -64,6 +64,10 @@ def bypassing(run: Callable[[Testbed, str], Values], verb: str) -> Row:
     return Row(lambda bed: run(bed, verb), peers, (CLOCK,), one_machine=True, table="bypass")
 
 
+def by_provider(run: Callable[[Testbed], Values], *peers: str) -> Row:
+    return Row(run, peers or ("own", "stock"), (INSTRUCTIONS,), one_machine=True, table="provider")
+
+
 def growth(what: str, usual: int) -> Row:
     return alone(lambda bed: scale.growth(bed, what, usual), INSTRUCTIONS)
 
@@ -91,6 +95,10 @@ ROWS = {
     **{f"bypass-{verb}": bypassing(bypass.rate, verb) for verb in ("write", "read", "send")},
     "bypass-read-latency": bypassing(bypass.latency, "read"),
     "bypass-latency": bypassing(bypass.latency, "send"),
+    "provider-send": by_provider(lambda bed: providers.rate(bed, "send")),
+    "provider-read": by_provider(lambda bed: providers.rate(bed, "read")),
+    "provider-latency": by_provider(providers.latency),
+    "provider-iwarp": by_provider(lambda bed: providers.rate(bed, "send"), "own-iwarp", "iwarp"),
     "beside": alone(scale.beside_bulk, CLOCK),
     "busy": alone(scale.busy_qps, CLOCK, INSTRUCTIONS),
     "cores": alone(scale.two_cores, CLOCK),

@@ -87,7 +87,7 @@ def report(results: Results, markdown: bool = False) -> str:
               against_itself([line for line in plain if ROWS[line.row].one_machine], results),
               on_networks(shaped, results),
               *(against_rivals(name, [line for line in lines if ROWS[line.row].table == name], results)
-                for name in ("bystander", "links", "iWARP", "InfiniBand", "bypass")))
+                for name in ("bystander", "links", "iWARP", "InfiniBand", "provider", "bypass")))
     verdicts = [line.met(results) for line in lines]
     notes = [f"{verdicts.count(True)} targets met, and {verdicts.count(False)} missed. "
              "A cell is the median of its rounds, and their range.",

@@ -155,6 +155,11 @@ def bypassing(name: str, peer: str) -> list[Line]:
             line("SEND latency, no CPU to spare, median, µs", "latency", value("median us"))]
 
 
+def by_provider(title: str, row: str, figure: Figure, peer: str = "own", stock: str = "stock") -> Line:
+    return Line(f"{title}, instructions", INSTRUCTIONS, f"provider-{row}", figure, (Target("<=", 1, stock),),
+                peer, rivals=(stock,))
+
+
 MB_S, THOUSANDS = value("bytes/s", 1e6), value("messages/s", 1e3)
 PER_BYTE, PER_MESSAGE = cost("bytes/s"), cost("messages/s")
 VERBS = ("send", "write", "read")
@@ -200,6 +205,11 @@ LINES = [
     on_infiniband("1 MiB READ, MTUs 1024 and 1500, MB/s", "read", MB_S, Target(">=", 2, "rxe")),
     on_infiniband("1 MiB WRITE, MTUs 4096 and 9000, MB/s", "jumbo", MB_S, Target(">=", 2, "rxe")),
     on_infiniband("64 B latency, median, µs", "latency", value("median us")),
+
+    by_provider("64 B SEND in a stream", "send", PER_MESSAGE),
+    by_provider("64 B READ in a stream", "read", PER_MESSAGE),
+    by_provider("64 B SEND in a ping-pong", "latency", value("median us", 1e-3)),
+    by_provider("iWARP: 64 B SEND in a stream", "iwarp", PER_MESSAGE, "own-iwarp", "iwarp"),
 
     *bypassing("RC under libtern", "libtern"),
     *bypassing("SRD", "srd"),

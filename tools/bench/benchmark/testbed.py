@@ -14,7 +14,10 @@ ROCE_PEERS = {"tern": "Tern", "no-bursts": "bursts off", "rxe": "rxe"}
 IWARP_PEERS = {"iwarp": "Tern's iWARP", "iwarp-no-crc": "Tern's iWARP without CRCs",
                "siw-crc": "siw", "siw": "siw"}
 BYPASS_PEERS = {"libtern": "libtern", "srd": "Tern's SRD", "calls": "plain RC"}
-PEERS = ROCE_PEERS | IWARP_PEERS | BYPASS_PEERS | {"ib": "Tern's InfiniBand", "tcp": "TCP"}
+LIBTERN_PEERS = {"own": "libtern", "own-iwarp": "libtern on iWARP"}
+PEERS = (ROCE_PEERS | IWARP_PEERS | BYPASS_PEERS | LIBTERN_PEERS
+         | {"stock": "stock provider", "ib": "Tern's InfiniBand", "tcp": "TCP"})
+RNIC_PEERS = (*IWARP_PEERS, "own-iwarp")
 PORT = 18600
 
 Values = dict[str, float]
@@ -111,9 +114,9 @@ class Testbed:
         """Loads what can stay from one peer's turn to the next. rxe cannot: it may hold UDP port 4791."""
         if peers != ["tcp"]:
             self.load("ib_uverbs", "rdma_ucm")
-        if {"tern", "no-bursts", "libtern", "calls"} & set(peers):
+        if {"tern", "no-bursts", "libtern", "calls", "own", "stock"} & set(peers):
             self.load("tern_roce")
-        if {"iwarp", "iwarp-no-crc"} & set(peers):
+        if {"iwarp", "iwarp-no-crc", "own-iwarp"} & set(peers):
             self.load("tern_iwarp")
         if "srd" in peers:
             self.load("tern_srd")
@@ -132,9 +135,9 @@ class Testbed:
                 for end in self.ends:
                     if peer in ("rxe", "siw", "siw-crc"):
                         end.add_link(peer.removesuffix("-crc"))
-                    elif peer in IWARP_PEERS:
+                    elif peer in RNIC_PEERS:
                         end.machine.adjust("/sys/module/tern_iwarp/parameters/crc",
-                                           "Y" if peer == "iwarp" else "N")
+                                           "N" if peer == "iwarp-no-crc" else "Y")
                         end.add_link("tern-iwarp")
                     elif peer == "ib":
                         end.add_link("tern-ib")

@@ -6,7 +6,7 @@ import math
 
 from .flows import flows
 from .machine import Failure
-from .testbed import IWARP_PEERS, PORT, End, Testbed, Values
+from .testbed import LIBTERN_PEERS, PORT, RNIC_PEERS, End, Testbed, Values
 
 MIB = 1 << 20
 SMALL = 64
@@ -15,19 +15,26 @@ HEAD_START = "/usr/lib/head_start.so"
 
 
 def path(peer: str, end: End) -> list[str]:
-    if peer in IWARP_PEERS:
+    if peer in RNIC_PEERS:
         return ["-R"]
     if peer == "srd":
         return ["-c", "SRD", "-x", "0"]
     return [] if peer == "ib" else ["-x", str(end.gid)]
 
 
+def environment(peer: str, end: End) -> list[str]:
+    """What goes before a verbs program's command."""
+    settings = {f"LD_PRELOAD={HEAD_START}": peer in RNIC_PEERS,
+                f"LD_PRELOAD={end.programs}/libtern.so": peer == "libtern",
+                f"RDMAV_DRIVERS={end.programs}/libtern": peer in LIBTERN_PEERS}
+    return ["env", *(setting for setting, applies in settings.items() if applies)]
+
+
 def perftest(bed: Testbed, command: list[str], pin: bool = False) -> list[float]:
     """The row of figures that the client prints."""
     def at(end: End) -> list[str]:
-        library = HEAD_START if bed.peer in IWARP_PEERS else f"{end.programs}/libtern.so"
-        preload = ["env", f"LD_PRELOAD={library}"] if bed.peer in (*IWARP_PEERS, "libtern") else []
-        whole = [*preload, *command, "-F", "-p", str(PORT), "-d", end.device, *path(bed.peer, end)]
+        whole = [*environment(bed.peer, end), *command, "-F", "-p", str(PORT), "-d", end.device,
+                 *path(bed.peer, end)]
         return end.pinned(whole) if pin else whole
 
     output = bed.pair(at(bed.server), [*at(bed.client), bed.server.address])
@@ -112,7 +119,8 @@ def at_mtu(bed: Testbed, verb: str, interface_mtu: int, path_mtu: int) -> Values
 
 def rdma_latency(bed: Testbed, verb: str) -> Values:
     def run(count: int) -> tuple[Values, float]:
-        figures = perftest(bed, [f"ib_{verb}_lat", "-s", str(SMALL), "-n", str(count)], pin=True)
+        command = [f"ib_{verb}_lat", "-s", str(SMALL), "-n", str(count), *["-e"] * bed.has_one_cpu]
+        figures = perftest(bed, command, pin=not bed.has_one_cpu)
         return {"median us": figures[4], "p99 us": figures[7]}, 2e-6 * count * figures[5]
 
     return bed.paced(f"{verb} latency", 3000, run)
