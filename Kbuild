@@ -33,7 +33,7 @@ tern_core-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(addprefix drivers/core/memo
 
 tern_core-y += $(addprefix drivers/core/queue/, \
 	cq.o doorbell.o kernel_layout.o notify.o post.o qp.o qp_state.o resize.o rq.o side.o \
-	sq.o srq.o)
+	sq.o srq.o xrc.o)
 
 tern_core-y += $(addprefix drivers/uverbs/, \
 	doorbell_fault.o libtern_ioctls.o libtern_layout.o mapping.o)
@@ -101,7 +101,8 @@ obj-m += tern_kunit.o
 tern_kunit-y := $(addprefix tests/kunit/, \
 	cq_test.o crc32_test.o dcqcn_test.o fallback_test.o frame_test.o gather_test.o \
 	header_test.o link_test.o mpa_test.o mr_test.o network.o prediction_test.o rc_test.o \
-	recovery_test.o rig.o sequence_test.o srd_mtu_test.o srd_window_test.o)
+	recovery_test.o rig.o sequence_test.o srd_mtu_test.o srd_window_test.o \
+	xrc_test.o)
 # The simulated networks carry a million packets. The rig runs the same code with KASAN.
 KASAN_SANITIZE_tests/kunit/network.o := n
 endif

@@ -73,7 +73,7 @@ void tern_agreement_reset(struct tern_hca_qp *q)
 
 	q->offered = q->service == IB_OPCODE_UD || av->local || !ops->features ? 0 :
 		     ops->features(av);
-	if (q->service != IB_OPCODE_RC || !(q->offered & TERN_FEATURE_SELECTIVE))
+	if (!q->reliable || !(q->offered & TERN_FEATURE_SELECTIVE))
 		q->offered &= ~TERN_SELECTIVE_FEATURES;
 	q->heard = false;
 	q->confirmed = false;

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The InfiniBand transport: the RC, UC and UD services, which RoCE and InfiniBand both carry.
+ * The InfiniBand transport: the RC, XRC, UC and UD services, which RoCE and InfiniBand both carry.
  *
- * common/ has the headers, the QP's state and what the services share. rc/ builds RC on that. The
- * files of this folder add UC and UD, and connect all three services to the core and to a link.
+ * common/ has the headers, the QP's state and what the services share. rc/ builds RC and XRC on
+ * that. The files of this folder add UC and UD, and connect all the services to the core and to a
+ * link.
  */
 #ifndef TERN_IBTA_H
 #define TERN_IBTA_H

@@ -12,23 +12,26 @@
 #include "ibta.h"
 #include "reader.h"
 
-/* The packets that have matched a prediction. @bth is the header that they must have. */
+#define MAX_MIDDLE_HEADER_LEN	(TERN_BTH_LEN + TERN_XRCETH_LEN)
+
+/* The packets that have matched a prediction. @header is what they must begin with. */
 struct batch {
-	u8 bth[TERN_BTH_LEN];
+	u8 header[MAX_MIDDLE_HEADER_LEN];
+	u32 header_len;
 	u32 psn;		/* The PSN of the first packet. */
 	u32 count;
 	bool ack_request;
 };
 
 static bool batch_icrc_matches(struct tern_reader *reader, const struct tern_crc32_variant *variant,
-			       const u8 *masked_bth, u32 index)
+			       const u8 *masked_header, u32 header_len, u32 index)
 {
 	u32 len = reader->in.arrival->packet_len;
 	u32 crc = reader->hca->ops->rx_seed(reader->in.arrival, len, index);
 
-	crc = tern_crc32(crc, masked_bth, TERN_BTH_LEN);
-	crc = variant->run(crc, NULL, reader->at.block + TERN_BTH_LEN, len - TERN_MIN_PACKET_LEN,
-			   TERN_CRC32);
+	crc = tern_crc32(crc, masked_header, header_len);
+	crc = variant->run(crc, NULL, reader->at.block + header_len,
+			   len - header_len - TERN_ICRC_LEN, TERN_CRC32);
 	return ~crc == get_unaligned_le32(reader->at.block + len - TERN_ICRC_LEN);
 }
 
@@ -38,7 +41,8 @@ static void batch_collect(struct tern_reader *reader, struct batch *batch, u32 l
 	bool wire = !reader->in.arrival->av.local;
 	u32 len = reader->in.arrival->packet_len;
 	const struct tern_crc32_variant *variant = tern_crc32_begin(wire ? len : 0);
-	u8 bth[TERN_BTH_LEN];
+	u32 header_len = batch->header_len;
+	u8 header[MAX_MIDDLE_HEADER_LEN];
 
 	for (; batch->count < limit; batch->count++) {
 		struct tern_piece *piece = &reader->in.pieces[batch->count];
@@ -47,19 +51,20 @@ static void batch_collect(struct tern_reader *reader, struct batch *batch, u32 l
 		tern_cursor_skip_to(&reader->at, reader->next + batch->count * (len + reader->gap));
 		if (tern_cursor_peek(&reader->at) < len)
 			break;
-		memcpy(bth, reader->at.block, sizeof(bth));
+		memcpy(header, reader->at.block, sizeof(header));
 		barrier();
-		bth[TERN_BTH_VARIANT_BYTE] = 0xff;
-		if (!tern_bth_follows(bth, batch->bth, batch->psn + batch->count))
+		header[TERN_BTH_VARIANT_BYTE] = 0xff;
+		if (!tern_header_follows(header, batch->header, header_len,
+					 batch->psn + batch->count))
 			break;
 
-		if (wire && !batch_icrc_matches(reader, variant, bth, index)) {
+		if (wire && !batch_icrc_matches(reader, variant, header, header_len, index)) {
 			reader->mispredicted = true;
 			break;
 		}
-		batch->ack_request |= tern_bth_asks_for_ack(bth);
-		piece->bytes = tern_cursor_take(&reader->at, len) + TERN_BTH_LEN;
-		piece->len = len - TERN_MIN_PACKET_LEN;
+		batch->ack_request |= tern_bth_asks_for_ack(header);
+		piece->bytes = tern_cursor_take(&reader->at, len) + header_len;
+		piece->len = len - header_len - TERN_ICRC_LEN;
 	}
 	tern_crc32_end(variant);
 }
@@ -79,8 +84,10 @@ static bool batch_receive(struct tern_reader *reader, struct tern_hca_qp *q, boo
 	tern_packet_set_opcode(pkt, prediction.opcode);
 	pkt->solicited = false;
 	pkt->payload_len = tern_mtu(q);
-	tern_header_build(pkt, batch.bth);
-	batch.bth[TERN_BTH_VARIANT_BYTE] = 0xff;
+	pkt->srqn = prediction.srqn;
+	tern_header_build(pkt, batch.header);
+	batch.header[TERN_BTH_VARIANT_BYTE] = 0xff;
+	batch.header_len = tern_middle_header_len(pkt->traits);
 	batch.psn = prediction.psn;
 
 	limit = min3(prediction.packets, (reader->len + reader->gap - reader->next) / stride,
@@ -107,11 +114,12 @@ static bool batch_receive(struct tern_reader *reader, struct tern_hca_qp *q, boo
 
 void tern_receive_predicted(struct tern_reader *reader, struct tern_hca_qp *q)
 {
+	u32 header_len = tern_middle_header_len(reader->in.pkt.traits);
 	bool responses = reader->in.pkt.traits & TERN_RESPONSE;
 
 	static_assert(ARRAY_SIZE(reader->in.pieces) >= TERN_BATCH_PACKETS);
 
-	if (reader->in.arrival->packet_len != TERN_MIN_PACKET_LEN + tern_mtu(q))
+	if (reader->in.arrival->packet_len != header_len + tern_mtu(q) + TERN_ICRC_LEN)
 		return;
 	while (!reader->mispredicted && reader->next < reader->len &&
 	       batch_receive(reader, q, responses))

@@ -207,18 +207,23 @@ static void ibta_deliver_request(struct tern_hca_qp *q, const struct tern_inboun
 	}
 
 	if (unlikely(!q->resp.established)) {
+		/* An XRC initiator takes no requests, and so is never established. */
+		if (q->qp.type == IB_QPT_XRC_INI) {
+			tern_count(q->qp.dev, TERN_RX_MALFORMED);
+			return;
+		}
 		q->resp.established = true;
 		if (tern_qp_state(&q->qp) == IB_QPS_RTR)
 			tern_event_raise(&q->qp.events, IB_EVENT_COMM_EST);
 	}
-	if (q->service == IB_OPCODE_RC)
+	if (q->reliable)
 		tern_rc_receive_request(q, in);
 	else
 		tern_uc_receive(q, in);
 }
 
 /* ECN marks go to the congestion window if the two ends have agreed on one, or else to DCQCN. */
-static noinline void ibta_take_marks(struct tern_hca_qp *q, u16 traits, u32 packets)
+static noinline void ibta_take_marks(struct tern_hca_qp *q, u32 traits, u32 packets)
 {
 	struct tern_flow *flow = traits & TERN_RESPONSE ? q->req.flow : q->resp.flow;
 
@@ -235,7 +240,7 @@ static noinline void ibta_take_marks(struct tern_hca_qp *q, u16 traits, u32 pack
 static __always_inline void ibta_deliver(struct tern_reader *reader, struct tern_hca_qp *q)
 {
 	struct tern_inbound *in = &reader->in;
-	u16 traits = in->pkt.traits;
+	u32 traits = in->pkt.traits;
 	u32 first = in->index;
 
 	if (!(traits & TERN_RESPONSE))

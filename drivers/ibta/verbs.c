@@ -61,14 +61,27 @@ static void ibta_qp_destroy(struct tern_qp *qp)
 	mem_cgroup_put(q->memcg);
 }
 
+static u8 ibta_service_of(enum ib_qp_type type)
+{
+	switch (type) {
+	case IB_QPT_RC:
+		return IB_OPCODE_RC;
+	case IB_QPT_XRC_INI:
+	case IB_QPT_XRC_TGT:
+		return TERN_OPCODE_XRC;
+	case IB_QPT_UC:
+		return IB_OPCODE_UC;
+	default:
+		return IB_OPCODE_UD;
+	}
+}
+
 static int ibta_qp_create(struct tern_qp *qp)
 {
 	struct tern_hca_qp *q = to_hca_qp(qp);
 
-	if (qp->transport->datagram)
-		q->service = IB_OPCODE_UD;
-	else
-		q->service = qp->type == IB_QPT_RC ? IB_OPCODE_RC : IB_OPCODE_UC;
+	q->service = ibta_service_of(qp->type);
+	q->reliable = q->service == IB_OPCODE_RC || q->service == TERN_OPCODE_XRC;
 
 	/* A datagram is one packet, of whatever size the port allows when it is sent. */
 	ibta_set_mtu(q, IB_MTU_4096);
@@ -77,7 +90,7 @@ static int ibta_qp_create(struct tern_qp *qp)
 	q->req.ops = &tern_gbn_requester;
 	q->resp.ops = &tern_gbn_responder;
 	INIT_LIST_HEAD(&q->resp.responses);
-	if (qp->ibqp->uobject)
+	if (qp->user)
 		q->memcg = get_mem_cgroup_from_mm(current->mm);
 	q->req.flow = ibta_alloc_flow(qp, &qp->sq.side);
 	q->resp.flow = ibta_alloc_flow(qp, &qp->rq.side);
@@ -99,7 +112,7 @@ static int ibta_qp_prepare(struct tern_qp *qp, const struct ib_qp_attr *attr, in
 	if (mask & IB_QP_PATH_MTU && !av->local &&
 	    attr->path_mtu > to_tern_hca(dev)->ops->active_mtu(dev))
 		return -EINVAL;
-	if (mask & IB_QP_MAX_DEST_RD_ATOMIC && qp->type == IB_QPT_RC)
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC && to_hca_qp(qp)->reliable)
 		return tern_rc_size_history(to_hca_qp(qp), attr->max_dest_rd_atomic);
 	return 0;
 }
@@ -196,12 +209,12 @@ static void ibta_qp_query(struct tern_qp *qp, struct ib_qp_attr *attr)
 static void ibta_qp_describe(struct tern_qp *qp, struct tern_qp_detail *detail)
 {
 	struct tern_hca_qp *q = to_hca_qp(qp);
-	const struct tern_requester *req = &q->req;
+	struct tern_flow *flow = qp->transport->no_sq ? q->resp.flow : q->req.flow;
 
-	if (req->flow->pacer)
-		detail->rate_kbps = tern_pacer_rate(req->flow->pacer);
-	if (qp->type == IB_QPT_RC)
-		req->ops->describe(q, detail);
+	if (flow->pacer)
+		detail->rate_kbps = tern_pacer_rate(flow->pacer);
+	if (q->reliable)
+		tern_rc_describe(q, detail);
 }
 
 static void ibta_qp_send(struct tern_qp *qp)
@@ -210,7 +223,7 @@ static void ibta_qp_send(struct tern_qp *qp)
 
 	if (unlikely(q->req.flow->cnp_owed))
 		tern_cnp_send(q, q->req.flow);
-	if (qp->type == IB_QPT_RC)
+	if (q->reliable)
 		tern_rc_send(q);
 	else
 		tern_unreliable_send(q);
@@ -223,7 +236,7 @@ static void ibta_qp_respond(struct tern_qp *qp)
 	if (unlikely(q->resp.flow->cnp_owed))
 		tern_cnp_send(q, q->resp.flow);
 
-	if (qp->type == IB_QPT_RC)
+	if (q->reliable)
 		tern_rc_respond(q);
 	else
 		tern_unreliable_respond(q);
@@ -247,6 +260,14 @@ static void ibta_qp_respond(struct tern_qp *qp)
 
 const struct tern_transport tern_hca_transports[] = {
 	{ .type = IB_QPT_RC, .opcodes = RC_OPCODES, .send_error_is_fatal = true, IBTA_QP_OPS },
+	{
+		.type = IB_QPT_XRC_INI, .opcodes = RC_OPCODES, .no_rq = true,
+		.send_error_is_fatal = true, IBTA_QP_OPS
+	},
+	{
+		.type = IB_QPT_XRC_TGT, .opcodes = RC_OPCODES, .no_sq = true, .no_rq = true,
+		IBTA_QP_OPS
+	},
 	{ .type = IB_QPT_UC, .opcodes = UC_OPCODES, IBTA_QP_OPS },
 	{ .type = IB_QPT_UD, .opcodes = UD_OPCODES, .datagram = true, IBTA_QP_OPS },
 	{ .type = IB_QPT_SMI, .opcodes = UD_OPCODES, .datagram = true, IBTA_QP_OPS },

@@ -254,6 +254,7 @@ static enum ib_wc_status libtern_get_operands(struct tern_qp *qp, struct tern_se
 		wqe->rdma.compare_add = entry->rdma.compare_add;
 		wqe->rdma.swap = entry->rdma.swap;
 		wqe->rdma.rkey = entry->rkey;
+		wqe->rdma.srqn = entry->srqn;
 	}
 	return IB_WC_SUCCESS;
 }

@@ -25,6 +25,37 @@ static void builds_what_the_specification_draws(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, tern_packet_len(&pkt), sizeof(expected) + 8 + TERN_ICRC_LEN);
 }
 
+static void puts_the_xrceth_before_the_other_headers(struct kunit *test)
+{
+	static const u8 expected[TERN_MAX_HEADER_LEN] = {
+		0xb3, 0x40, 0xff, 0xff, 0x00, 0x12, 0x34, 0x56, 0x00, 0x00, 0x00, 0x07,
+		0x00, 0x65, 0x43, 0x21,
+		1, 2, 3, 4, 5, 6, 7, 8, 0xaa, 0xbb, 0xcc, 0xdd,
+		0, 0, 0, 0, 0, 0, 0, 9, 0, 0, 0, 0, 0, 0, 0, 10,
+	};
+	struct tern_packet pkt = {
+		.pkey = 0xffff, .dest_qpn = 0x123456, .psn = 7, .srqn = 0xff654321,
+		.addr = 0x0102030405060708, .rkey = 0xaabbccdd, .swap_add = 9, .compare = 10,
+	};
+	u8 header[TERN_MAX_HEADER_LEN];
+
+	tern_packet_set_opcode(&pkt, TERN_OPCODE_XRC | IB_OPCODE_COMPARE_SWAP);
+	tern_header_build(&pkt, header);
+	KUNIT_ASSERT_EQ(test, tern_header_len(pkt.traits), sizeof(expected));
+	KUNIT_EXPECT_MEMEQ(test, header, expected, sizeof(expected));
+}
+
+static void xrc_is_rc_with_an_xrceth_in_each_request(struct kunit *test)
+{
+	for (u8 operation = 0; operation < 32; operation++) {
+		u32 rc = tern_opcode_traits(operation);
+		bool request = rc && (operation < 0x0d || operation > 0x12);
+
+		KUNIT_EXPECT_EQ_MSG(test, tern_opcode_traits(0xa0 + operation),
+				    rc | (request ? TERN_XRCETH : 0), "%#x", operation);
+	}
+}
+
 static void knows_exactly_the_rc_uc_ud_and_control_opcodes(struct kunit *test)
 {
 	unsigned int opcode;
@@ -34,6 +65,9 @@ static void knows_exactly_the_rc_uc_ud_and_control_opcodes(struct kunit *test)
 			     (opcode >= 0x20 && opcode <= 0x2b) || opcode == 0x64 ||
 			     opcode == 0x65 || opcode == 0x81 || opcode == 0xc0 || opcode == 0xc1;
 
+		/* The case above has XRC's opcodes. */
+		if ((opcode & TERN_OPCODE_SERVICE) == TERN_OPCODE_XRC)
+			continue;
 		KUNIT_EXPECT_EQ_MSG(test, !!tern_opcode_traits(opcode), known, "%#x", opcode);
 	}
 }
@@ -105,6 +139,8 @@ static void rnr_times_follow_the_table(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(builds_what_the_specification_draws),
+	KUNIT_CASE(puts_the_xrceth_before_the_other_headers),
+	KUNIT_CASE(xrc_is_rc_with_an_xrceth_in_each_request),
 	KUNIT_CASE(knows_exactly_the_rc_uc_ud_and_control_opcodes),
 	KUNIT_CASE(parses_what_it_builds),
 	KUNIT_CASE(accepted_packets_account_for_every_byte),

@@ -27,7 +27,7 @@ static void post_receive(struct rig *rig, u32 i)
 	struct ib_sge into = rig_sge(rig, rig->far.memory + i * SLOT, SLOT);
 	struct ib_recv_wr recv = { .wr_id = i, .sg_list = &into, .num_sge = 1 };
 
-	KUNIT_ASSERT_EQ(rig->test, ib_post_recv(rig->far.qp, &recv, NULL), 0);
+	rig_post_receive(rig, &recv);
 }
 
 static void post(struct rig *rig, struct plan *plan, u32 i)
@@ -107,8 +107,10 @@ static void run_seeds(struct rig *rig, unsigned int seeds, u32 features)
 	struct plan *plan = kunit_kmalloc(rig->test, sizeof(*plan), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(rig->test, plan);
-	rig_map(rig, 0, RIG_MEMORY);
-	rig_activate(rig, RIG_ACCESS);
+	if (!rig->mr->length) {
+		rig_map(rig, 0, RIG_MEMORY);
+		rig_activate(rig, RIG_ACCESS);
+	}
 
 	while (seeds--) {
 		rig->rnd = seeded(seeds);
@@ -210,6 +212,29 @@ static void selective_repeat_delivers_once_in_order_through_anything(struct kuni
 	KUNIT_EXPECT_EQ(test, atomic_long_read(&to_tern_hca(rig->dev)->backlog_bytes), 0);
 }
 
+static void xrc_delivers_once_in_order_by_both_policies(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig_use_xrc(rig);
+	run_seeds(rig, 2, 0);
+	run_seeds(rig, 2, SELECTIVE);
+	KUNIT_EXPECT_EQ(test, rig_counter(rig, TERN_RESENT_PKTS), 0);
+	KUNIT_EXPECT_GT(test, rig_counter(rig, TERN_RCVD_BURSTS), 0);
+
+	rig->lose = 20;
+	rig->damage = 10;
+	rig->repeat = 40;
+	run_seeds(rig, 4, 0);
+	KUNIT_EXPECT_GT(test, rig_counter(rig, TERN_PACKET_SEQ_ERR), 0);
+
+	rig->lose = 60;
+	rig->delay = 200;
+	run_seeds(rig, 4, SELECTIVE);
+	KUNIT_EXPECT_GT(test, rig_counter(rig, TERN_SELECTIVE_RESENDS), 0);
+	KUNIT_EXPECT_GT(test, rig_counter(rig, TERN_RNR_NAK_RETRY_ERR), 0);
+}
+
 static void a_qp_keeps_early_packets_when_the_device_has_no_room(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -271,6 +296,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(selective_repeat_finds_every_loss_without_a_timeout),
 	KUNIT_CASE_SLOW(selective_repeat_needs_no_timeout_on_a_rough_wire),
 	KUNIT_CASE_SLOW(selective_repeat_delivers_once_in_order_through_anything),
+	KUNIT_CASE_SLOW(xrc_delivers_once_in_order_by_both_policies),
 	KUNIT_CASE(a_qp_keeps_early_packets_when_the_device_has_no_room),
 	KUNIT_CASE(silence_uses_each_retry_and_then_fails),
 	KUNIT_CASE(posts_with_interrupts_off),

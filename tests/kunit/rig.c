@@ -188,8 +188,12 @@ void rig_exit(struct kunit *test)
 
 	if (!rig || !rig->dev)
 		return;
+	if (!IS_ERR_OR_NULL(rig->srq))
+		ib_destroy_srq(rig->srq);
 	close_end(&rig->near);
 	close_end(&rig->far);
+	if (!IS_ERR_OR_NULL(rig->xrcd))
+		ib_dealloc_xrcd_user(rig->xrcd, NULL);
 	if (!IS_ERR_OR_NULL(rig->mr))
 		ib_dereg_mr(rig->mr);
 	if (!IS_ERR_OR_NULL(rig->pd))
@@ -212,6 +216,8 @@ static void enter(struct rig *rig, struct rig_end *end, struct ib_qp_attr *attr,
 
 static void connect_end(struct rig *rig, struct rig_end *end, u32 peer, u32 psn, u32 features)
 {
+	int requester = IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC;
+	bool sends = end->qp->qp_type != IB_QPT_XRC_TGT;
 	struct tern_hca_qp *q = inside(rig, end);
 	struct ib_qp_attr attr = {
 		.port_num = TERN_PORT, .ah_attr.port_num = TERN_PORT, .path_mtu = IB_MTU_256,
@@ -223,13 +229,12 @@ static void connect_end(struct rig *rig, struct rig_end *end, u32 peer, u32 psn,
 	enter(rig, end, &attr, IB_QPS_INIT, IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS);
 	enter(rig, end, &attr, IB_QPS_RTR, IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN |
 	      IB_QP_RQ_PSN | IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER);
-	enter(rig, end, &attr, IB_QPS_RTS, IB_QP_SQ_PSN | IB_QP_TIMEOUT | IB_QP_RETRY_CNT |
-	      IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC);
+	enter(rig, end, &attr, IB_QPS_RTS, IB_QP_SQ_PSN | IB_QP_TIMEOUT | (sends ? requester : 0));
 
 	q->req.flow->features = features;
 	q->resp.flow->features = features;
 	q->takes_selective = features & TERN_FEATURE_SELECTIVE;
-	q->req.switching = q->takes_selective;
+	q->req.switching = q->takes_selective && sends;
 }
 
 void rig_connect(struct rig *rig, u32 psn, u32 features)
@@ -241,6 +246,39 @@ void rig_connect(struct rig *rig, u32 psn, u32 features)
 	skb_queue_purge(&rig->wire);
 	connect_end(rig, &rig->near, rig->far.qp->qp_num, psn, features);
 	connect_end(rig, &rig->far, rig->near.qp->qp_num, psn, features);
+}
+
+/*
+ * A kernel consumer's request cannot name an SRQ. So the near QP stays an RC QP for the core, and
+ * the number is put in each of its slots, where no post overwrites it.
+ */
+void rig_use_xrc(struct rig *rig)
+{
+	struct ib_srq_init_attr srq = { .attr = { RIG_DEPTH, 2 }, .srq_type = IB_SRQT_XRC };
+	struct ib_qp_init_attr target = { .qp_type = IB_QPT_XRC_TGT };
+	struct tern_hca_qp *near = inside(rig, &rig->near);
+
+	rig->xrcd = ib_alloc_xrcd_user(&rig->dev->ibdev, NULL, NULL);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(rig->test, rig->xrcd);
+	srq.ext.cq = rig->far.cq;
+	srq.ext.xrc.xrcd = rig->xrcd;
+	rig->srq = ib_create_srq(rig->pd, &srq);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(rig->test, rig->srq);
+	ib_destroy_qp(rig->far.qp);
+	target.xrcd = rig->xrcd;
+	rig->far.qp = ib_create_qp(rig->pd, &target);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(rig->test, rig->far.qp);
+
+	near->service = TERN_OPCODE_XRC;
+	for (u32 i = 0; i <= near->qp.sq.mask; i++)
+		tern_sq_wqe(&near->qp, i)->rdma.srqn = rig->srq->ext.xrc.srq_num;
+	rig_connect(rig, 0, 0);
+}
+
+void rig_post_receive(struct rig *rig, struct ib_recv_wr *wr)
+{
+	KUNIT_ASSERT_EQ(rig->test, rig->srq ? ib_post_srq_recv(rig->srq, wr, NULL) :
+					      ib_post_recv(rig->far.qp, wr, NULL), 0);
 }
 
 static bool happens(struct rig *rig, u32 in_1000)
@@ -357,7 +395,9 @@ void rig_activate(struct rig *rig, int access)
 
 	ib_update_fast_reg_key(rig->mr, ib_inc_rkey(rig->mr->rkey));
 	wr.key = rig->mr->rkey;
-	KUNIT_ASSERT_EQ(rig->test, rig_run(rig, &rig->far, &wr.wr), IB_WC_SUCCESS);
+	/* A target QP can post nothing, but the two ends have one PD. */
+	KUNIT_ASSERT_EQ(rig->test, rig_run(rig, rig->xrcd ? &rig->near : &rig->far, &wr.wr),
+			IB_WC_SUCCESS);
 }
 
 void rig_map(struct rig *rig, u32 offset, u32 len)

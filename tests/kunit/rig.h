@@ -29,6 +29,8 @@ struct rig {
 	struct ib_pd *pd;
 	struct ib_mr *mr;		/* for fast registration; not yet valid */
 	struct rig_end near, far;
+	struct ib_xrcd *xrcd;		/* these two after rig_use_xrc() */
+	struct ib_srq *srq;
 
 	struct sk_buff_head wire;
 	struct rnd_state rnd;
@@ -39,6 +41,12 @@ struct rig {
 /* A suite's init and exit; the rig is then test->priv. */
 int rig_init(struct kunit *test);
 void rig_exit(struct kunit *test);
+
+/* Makes the near QP an XRC initiator, and the far one a target whose SRQ uses the far CQ. */
+void rig_use_xrc(struct rig *rig);
+
+/* Posts a receive at the far end, to its QP or its SRQ. */
+void rig_post_receive(struct rig *rig, struct ib_recv_wr *wr);
 
 /* Resets and connects both QPs, with 256-byte packets, on an empty wire. */
 void rig_connect(struct rig *rig, u32 psn, u32 features);

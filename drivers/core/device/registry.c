@@ -165,6 +165,7 @@ static void tern_dealloc_driver(struct ib_device *ibdev)
 	free_percpu(dev->counters);
 	rhashtable_destroy(&dev->qps);
 	rhashtable_destroy(&dev->mrs);
+	rhashtable_destroy(&dev->xrc_srqs);
 
 	mutex_lock(&registry_lock);
 	list_del(&dev->node);
@@ -214,6 +215,8 @@ struct tern_device *tern_device_alloc(struct tern_driver *driver,
 		goto free;
 	if (tern_numbers_init(&dev->mrs))
 		goto free_qps;
+	if (tern_numbers_init(&dev->xrc_srqs))
+		goto free_mrs;
 
 	/* An interface that has just changed namespace may still have a device being removed. */
 	flush_workqueue(removal_wq);
@@ -224,11 +227,13 @@ struct tern_device *tern_device_alloc(struct tern_driver *driver,
 	mutex_unlock(&registry_lock);
 	rtnl_unlock();
 	if (err)
-		goto free_mrs;
+		goto free_xrc_srqs;
 
 	ib_set_device_ops(ibdev, &registry_ops);
 	return dev;
 
+free_xrc_srqs:
+	rhashtable_destroy(&dev->xrc_srqs);
 free_mrs:
 	rhashtable_destroy(&dev->mrs);
 free_qps:

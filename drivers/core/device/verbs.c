@@ -76,6 +76,11 @@ static void device_add_optional_caps(const struct tern_device *dev,
 		attr->device_cap_flags |= TERN_DEVICE_ATOMIC_WRITE;
 	if (TERN_HAS_ODP && !dev->driver->programs_only)
 		device_add_odp_caps(dev, attr);
+	if (dev->ibdev.ops.alloc_xrcd && layout->every_verb) {
+		attr->device_cap_flags |= IB_DEVICE_XRC;
+		attr->odp_caps.per_transport_caps.xrc_odp_caps =
+			attr->odp_caps.per_transport_caps.rc_odp_caps;
+	}
 }
 
 /* The attributes are those for the provider that asks. Kernel consumers get a stock provider's. */
@@ -212,6 +217,8 @@ void tern_device_set_verbs(struct tern_device *dev)
 		ib_set_device_ops(ibdev, &tern_post_ops);
 	if (layout->create_srq)
 		ib_set_device_ops(ibdev, &tern_srq_ops);
+	if (tern_transport_find(dev, IB_QPT_XRC_TGT))
+		ib_set_device_ops(ibdev, &tern_xrc_ops);
 	if (dev->driver->resolve)
 		ib_set_device_ops(ibdev, &tern_ah_ops);
 	if (device_offers(dev, IB_QPT_RC, IB_WR_BIND_MW))

@@ -53,6 +53,11 @@ static int qp_check_init_attr(const struct tern_transport *transport,
 
 	if (init->create_flags || (init->rwq_ind_tbl && !transport->takes_wq_table))
 		return -EOPNOTSUPP;
+	/* Neither a stock provider's request nor a kernel consumer's can name an SRQ. */
+	if (transport->type == IB_QPT_XRC_INI && !layout->every_verb)
+		return -EOPNOTSUPP;
+	if (transport->type == IB_QPT_XRC_TGT && !init->xrcd)
+		return -EINVAL;
 	if (qp_wants_sq(transport, init) &&
 	    (!init->send_cq || cap->max_send_wr > max_wr || cap->max_send_sge > layout->max_sge ||
 	     cap->max_inline_data > layout->max_inline))
@@ -101,6 +106,12 @@ static int qp_init_sq(struct tern_qp *qp, const struct ib_qp_init_attr *init,
 	return sq->wqes ? 0 : -ENOMEM;
 }
 
+static int qp_alloc_recv_wqe(struct tern_rq *rq, u32 max_sge)
+{
+	rq->wqe = kmalloc(struct_size(rq->wqe, sge, max_sge), GFP_KERNEL_ACCOUNT);
+	return rq->wqe ? 0 : -ENOMEM;
+}
+
 static int qp_init_rq(struct tern_qp *qp, const struct ib_qp_init_attr *init,
 		      struct ib_udata *udata)
 {
@@ -110,6 +121,9 @@ static int qp_init_rq(struct tern_qp *qp, const struct ib_qp_init_attr *init,
 
 	tern_side_init(&rq->side, qp, &qp->dev->driver->receive_class, tern_rq_progress);
 	rq->ring.layout = &tern_kernel_layout;
+	/* An XRC target takes requests from any SRQ of its domain. */
+	if (qp->type == IB_QPT_XRC_TGT)
+		return qp_alloc_recv_wqe(rq, TERN_MAX_SGE);
 	if (!qp_wants_rq(qp->transport, init))
 		return 0;
 
@@ -125,9 +139,7 @@ static int qp_init_rq(struct tern_qp *qp, const struct ib_qp_init_attr *init,
 		cap->max_recv_wr = tern_ring_capacity(&rq->ring);
 		cap->max_recv_sge = max_sge;
 	}
-
-	rq->wqe = kmalloc(struct_size(rq->wqe, sge, max_sge), GFP_KERNEL_ACCOUNT);
-	return rq->wqe ? 0 : -ENOMEM;
+	return qp_alloc_recv_wqe(rq, max_sge);
 }
 
 static void qp_free_queues(struct tern_qp *qp)
@@ -223,6 +235,8 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	if (err)
 		goto release_number;
 
+	if (qp->type == IB_QPT_XRC_TGT)
+		tern_xrc_add_target(qp, init->xrcd);
 	handle->qp = qp;
 	mutex_init(&handle->modify_lock);
 	ibqp->qp_num = qp->qpn;
@@ -258,6 +272,8 @@ static int tern_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	tern_doorbell_flush(qp);
 	tern_number_release(&qp->dev->qps, &qp->number);
 	tern_qp_reset(qp);
+	if (qp->rq.domain)
+		tern_xrc_remove_target(qp);
 
 	qp->transport->destroy(qp);
 	hrtimer_cancel(&qp->wakeup);

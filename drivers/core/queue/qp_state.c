@@ -120,6 +120,8 @@ static void qp_finish_reset(struct tern_qp *qp)
 		tern_qp_discard(qp, &qp->rq.ring);
 		return;
 	}
+	if (qp->rq.domain)
+		tern_xrc_clean_cqs(qp);
 	if (ibqp->send_cq)
 		tern_cq_clean(ibqp->send_cq, ibqp);
 	if (ibqp->recv_cq && ibqp->recv_cq != ibqp->send_cq)
@@ -257,6 +259,7 @@ static int tern_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.send_cq = ibqp->send_cq,
 		.recv_cq = ibqp->recv_cq,
 		.srq = ibqp->srq,
+		.xrcd = ibqp->xrcd,
 		.cap = attr->cap,
 		.sq_sig_type = qp->sq.signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = qp->type,

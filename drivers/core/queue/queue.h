@@ -7,7 +7,9 @@
  *	post.c		the post verbs
  *	doorbell.c	a program's doorbell
  *	sq.c, rq.c	starting, completing and flushing requests
- *	cq.c, srq.c	completion queues and shared receive queues
+ *	srq.c		shared receive queues
+ *	xrc.c		XRC domains, and the numbers of their SRQs
+ *	cq.c		completion queues
  *	notify.c	a CQ's notifications, and their moderation
  *	side.c		running a QP's two sides, and failing the QP
  *	kernel_layout.c	the rings of kernel consumers
@@ -80,6 +82,7 @@ struct tern_cq {
  * @max_sge: the most scatter entries that a request can have
  * @limit: IB_EVENT_SRQ_LIMIT_REACHED is raised when fewer requests are left; 0 if not armed
  * @events: the SRQ's asynchronous events
+ * @xrc: the number and the domain of an XRC SRQ; NULL for any other
  */
 struct tern_srq {
 	struct ib_srq ibsrq;
@@ -89,6 +92,7 @@ struct tern_srq {
 	u32 max_sge;
 	u32 limit;
 	struct tern_events events;
+	struct tern_xrc_entry *xrc;
 };
 
 static inline struct tern_cq *to_tern_cq(struct ib_cq *ibcq)
@@ -148,6 +152,14 @@ static inline bool tern_cq_awaits(struct tern_cq *cq, const struct tern_wc *wc)
 		return cq->ring.layout->disarm(&cq->ring, solicited);
 	return cq->armed & IB_CQ_NEXT_COMP || (cq->armed && solicited);
 }
+
+/* xrc.c */
+extern const struct ib_device_ops tern_xrc_ops;
+int tern_xrc_add_srq(struct tern_srq *srq);
+void tern_xrc_remove_srq(struct tern_srq *srq);
+void tern_xrc_add_target(struct tern_qp *qp, struct ib_xrcd *ibxrcd);
+void tern_xrc_remove_target(struct tern_qp *qp);
+void tern_xrc_clean_cqs(struct tern_qp *qp);
 
 /* side.c */
 void tern_side_init(struct tern_side *side, struct tern_qp *qp, struct lock_class_key *class,

@@ -56,7 +56,7 @@ void tern_rq_complete(struct tern_qp *qp, struct tern_wc *completion)
 	if (qp->type != IB_QPT_GSI)
 		wc->pkey_index = qp->attr.pkey_index;
 	trace_tern_receive(qp, wc->wr_id, wc->status, wc->byte_len);
-	tern_cq_complete(qp->ibqp->recv_cq, qp, completion);
+	tern_cq_complete(qp->rq.cq, qp, completion);
 }
 EXPORT_SYMBOL_GPL(tern_rq_complete);
 
@@ -142,7 +142,7 @@ void tern_rq_progress(struct tern_side *side)
 	if (likely(tern_qp_state(qp) != IB_QPS_ERR))
 		return;
 	qp->transport->stop(qp, side);
-	if (qp->rq.srq)
+	if (qp->rq.srq || qp->rq.domain)
 		rq_flush_with_srq(qp);
 	else
 		rq_flush(qp);

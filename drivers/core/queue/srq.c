@@ -38,10 +38,13 @@ static int tern_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 {
 	struct tern_srq *srq = to_tern_srq(ibsrq);
 	struct ib_srq_attr *attr = &init->attr;
+	bool xrc = init->srq_type == IB_SRQT_XRC;
 	int err;
 
-	if (init->srq_type != IB_SRQT_BASIC)
+	if (init->srq_type != IB_SRQT_BASIC && !xrc)
 		return -EOPNOTSUPP;
+	if (xrc && !init->ext.xrc.xrcd)
+		return -EINVAL;
 	if (!attr->max_wr || attr->max_wr > TERN_MAX_WR ||
 	    attr->max_sge > tern_layout_for(udata)->max_sge)
 		return -EINVAL;
@@ -52,15 +55,17 @@ static int tern_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 
 	srq->max_sge = max(attr->max_sge, 1U);
 	srq->ring = tern_ring_for(udata, attr->max_wr);
+	mutex_init(&srq->modify_lock);
+	spin_lock_init(&srq->lock);
+	tern_events_start(&srq->events, srq_deliver_event);
 	err = srq->ring.layout->create_srq(&srq->ring, srq->max_sge, udata);
+	if (!err && xrc)
+		err = tern_xrc_add_srq(srq);
 	if (err) {
 		srq->ring.layout->destroy(&srq->ring);
 		tern_object_uncharge(ibsrq->device, TERN_SRQ);
 		return err;
 	}
-	mutex_init(&srq->modify_lock);
-	spin_lock_init(&srq->lock);
-	tern_events_start(&srq->events, srq_deliver_event);
 	attr->max_wr = srq_depth(&srq->ring);
 	attr->max_sge = srq->max_sge;
 	return 0;
@@ -124,6 +129,8 @@ static int tern_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
 	struct tern_srq *srq = to_tern_srq(ibsrq);
 
+	if (srq->xrc)
+		tern_xrc_remove_srq(srq);
 	tern_events_stop(&srq->events);
 	srq->ring.layout->destroy(&srq->ring);
 	tern_object_uncharge(ibsrq->device, TERN_SRQ);

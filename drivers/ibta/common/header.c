@@ -13,7 +13,7 @@
 /* The BTH's second word. */
 #define BTH1_BECN	BIT(30)
 
-/* QP numbers and MSNs each fill the low end of a word. */
+/* QP numbers, SRQ numbers and MSNs each fill the low end of a word. */
 #define NUMBER		GENMASK(23, 0)
 #define AETH_SYNDROME	GENMASK(31, 24)
 
@@ -24,7 +24,7 @@
 #define CONTROL		(TERN_CONTROL | ONLY | TERN_PAYLOAD)
 
 /* The traits of each operation, which is the low five bits of an opcode. */
-static const u16 operations[32] = {
+static const u32 operations[32] = {
 	[IB_OPCODE_SEND_FIRST]				= SEND_DATA | TERN_FIRST,
 	[IB_OPCODE_SEND_MIDDLE]				= SEND_DATA,
 	[IB_OPCODE_SEND_LAST]				= SEND_DATA | TERN_LAST,
@@ -57,13 +57,17 @@ static const u16 operations[32] = {
 	[IB_OPCODE_ACKNOWLEDGE]				= TERN_RESPONSE | ONLY | TERN_AETH,
 };
 
-u16 tern_opcode_traits(u8 opcode)
+u32 tern_opcode_traits(u8 opcode)
 {
-	u16 traits = operations[opcode & ~TERN_OPCODE_SERVICE];
+	u32 traits = operations[opcode & ~TERN_OPCODE_SERVICE];
+
+	if (likely((opcode & TERN_OPCODE_SERVICE) == IB_OPCODE_RC))
+		return traits;
 
 	switch (opcode & TERN_OPCODE_SERVICE) {
-	case IB_OPCODE_RC:
-		return traits;
+	case TERN_OPCODE_XRC:
+		/* Every packet of a request names the SRQ, and no response does. */
+		return !traits || traits & TERN_RESPONSE ? traits : traits | TERN_XRCETH;
 	case IB_OPCODE_UC:
 		return traits & (TERN_SEND | TERN_WRITE) && !(traits & TERN_IETH) ? traits : 0;
 	case IB_OPCODE_UD:
@@ -90,7 +94,7 @@ static void header_put64(u8 **at, u64 value)
 void tern_header_build(const struct tern_packet *pkt, u8 *header)
 {
 	bool cnp = pkt->opcode == TERN_OPCODE_CNP;
-	u16 traits = pkt->traits;
+	u32 traits = pkt->traits;
 
 	header_put32(&header, FIELD_PREP(BTH0_OPCODE, pkt->opcode) | (cnp ? 0 : BTH0_MIGRATED) |
 		       (pkt->solicited ? BTH0_SOLICITED : 0) |
@@ -105,6 +109,8 @@ void tern_header_build(const struct tern_packet *pkt, u8 *header)
 		header_put32(&header, pkt->qkey);
 		header_put32(&header, pkt->src_qpn & NUMBER);
 	}
+	if (traits & TERN_XRCETH)
+		header_put32(&header, pkt->srqn & NUMBER);
 	if (traits & (TERN_RETH | TERN_ATOMIC_ETH)) {
 		header_put64(&header, pkt->addr);
 		header_put32(&header, pkt->rkey);
@@ -160,12 +166,14 @@ bool tern_header_parse_base(struct tern_packet *pkt, const u8 *bth, u32 len)
 
 void tern_header_parse_extensions(struct tern_packet *pkt, const u8 *at)
 {
-	u16 traits = pkt->traits;
+	u32 traits = pkt->traits;
 
 	if (traits & TERN_DETH) {
 		pkt->qkey = header_get32(&at);
 		pkt->src_qpn = header_get32(&at) & NUMBER;
 	}
+	if (traits & TERN_XRCETH)
+		pkt->srqn = header_get32(&at) & NUMBER;
 	if (traits & (TERN_RETH | TERN_ATOMIC_ETH)) {
 		pkt->addr = header_get64(&at);
 		pkt->rkey = header_get32(&at);

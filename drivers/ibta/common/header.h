@@ -9,7 +9,8 @@
 #include <tern/compat.h>
 
 #define TERN_BTH_LEN		12
-#define TERN_MAX_HEADER_LEN	40
+#define TERN_XRCETH_LEN		4
+#define TERN_MAX_HEADER_LEN	44
 #define TERN_MAX_PAYLOAD	4096
 #define TERN_ICRC_LEN		4
 #define TERN_MIN_PACKET_LEN	(TERN_BTH_LEN + TERN_ICRC_LEN)
@@ -26,8 +27,12 @@
 #define TERN_BTH_SELECTIVE	BIT(30)	/* Reserved, unless selective repeat is agreed. */
 #define TERN_BTH_PSN		GENMASK(23, 0)
 
-/* The top of an opcode is its service: IB_OPCODE_RC, IB_OPCODE_UC or IB_OPCODE_UD. */
+/*
+ * The top of an opcode is its service: IB_OPCODE_RC, IB_OPCODE_UC, IB_OPCODE_UD or TERN_OPCODE_XRC.
+ * The rest is its operation.
+ */
 #define TERN_OPCODE_SERVICE	GENMASK(7, 5)
+#define TERN_OPCODE_XRC		0xa0
 
 /* RoCE's CNP, and two manufacturer-specific opcodes: Tern's SACK and tail-loss probe. */
 #define TERN_OPCODE_CNP		0x81
@@ -47,12 +52,13 @@ enum tern_trait {
 	TERN_CONTROL	= BIT(8),	/* It belongs to no service and to no message. */
 
 	TERN_DETH	= BIT(9),
-	TERN_RETH	= BIT(10),
-	TERN_ATOMIC_ETH	= BIT(11),
-	TERN_AETH	= BIT(12),
-	TERN_ATOMIC_ACK	= BIT(13),
-	TERN_IMMDT	= BIT(14),
-	TERN_IETH	= BIT(15),
+	TERN_XRCETH	= BIT(10),
+	TERN_RETH	= BIT(11),
+	TERN_ATOMIC_ETH	= BIT(12),
+	TERN_AETH	= BIT(13),
+	TERN_ATOMIC_ACK	= BIT(14),
+	TERN_IMMDT	= BIT(15),
+	TERN_IETH	= BIT(16),
 };
 
 /* The AETH's syndrome: a kind, and a credit count, RNR time or NAK code. */
@@ -69,6 +75,7 @@ enum tern_syndrome {
 	TERN_NAK_INVALID_REQUEST	= TERN_AETH_NAK | 1,
 	TERN_NAK_ACCESS			= TERN_AETH_NAK | 2,
 	TERN_NAK_OPERATION		= TERN_AETH_NAK | 3,
+	TERN_NAK_XRC_VIOLATION		= TERN_AETH_NAK | 4,	/* "Invalid RD Request" in RD. */
 };
 
 /* A packet's headers, in host order. Only the fields that its traits name are meaningful. */
@@ -78,8 +85,8 @@ struct tern_packet {
 	bool ack_request;
 	bool selective;
 	u8 syndrome;
-	u16 traits;
 	u16 pkey;
+	u32 traits;
 	u32 dest_qpn;
 	u32 psn;
 	u32 payload_len;
@@ -92,7 +99,10 @@ struct tern_packet {
 	u64 compare;
 	u64 original;
 	u32 qkey;
-	u32 src_qpn;
+	union {			/* A receive completion reports either one as its source QP. */
+		u32 src_qpn;
+		u32 srqn;
+	};
 	union {
 		__be32 imm;
 		u32 invalidate_rkey;
@@ -100,7 +110,7 @@ struct tern_packet {
 };
 
 /* Returns a mask of &enum tern_trait, or 0 for an opcode that Tern does not know. */
-u16 tern_opcode_traits(u8 opcode);
+u32 tern_opcode_traits(u8 opcode);
 
 static inline void tern_packet_set_opcode(struct tern_packet *pkt, u8 opcode)
 {
@@ -108,12 +118,30 @@ static inline void tern_packet_set_opcode(struct tern_packet *pkt, u8 opcode)
 	pkt->traits = tern_opcode_traits(opcode);
 }
 
-static inline u32 tern_header_len(u16 traits)
+/* Returns the opcode without its service. This means nothing for a packet with TERN_CONTROL. */
+static inline u8 tern_packet_operation(const struct tern_packet *pkt)
+{
+	return pkt->opcode & ~TERN_OPCODE_SERVICE;
+}
+
+/* Whether @pkt is an ACK or a NAK. No control packet has the same low bits in its opcode. */
+static inline bool tern_packet_is_acknowledge(const struct tern_packet *pkt)
+{
+	return tern_packet_operation(pkt) == IB_OPCODE_ACKNOWLEDGE;
+}
+
+/* The length of the headers that every packet of a message has, and so of a middle packet's. */
+static inline u32 tern_middle_header_len(u32 traits)
+{
+	return TERN_BTH_LEN + (traits & TERN_XRCETH ? TERN_XRCETH_LEN : 0);
+}
+
+static inline u32 tern_header_len(u32 traits)
 {
 	if (likely(traits < TERN_DETH))
 		return TERN_BTH_LEN;
-	return TERN_BTH_LEN + (traits & TERN_DETH ? 8 : 0) + (traits & TERN_RETH ? 16 : 0) +
-	       (traits & TERN_ATOMIC_ETH ? 28 : 0) + (traits & TERN_ATOMIC_ACK ? 8 : 0) +
+	return tern_middle_header_len(traits) + (traits & (TERN_DETH | TERN_ATOMIC_ACK) ? 8 : 0) +
+	       (traits & TERN_RETH ? 16 : 0) + (traits & TERN_ATOMIC_ETH ? 28 : 0) +
 	       (traits & (TERN_AETH | TERN_IMMDT | TERN_IETH) ? 4 : 0);
 }
 
@@ -125,20 +153,27 @@ static inline u32 tern_packet_len(const struct tern_packet *pkt)
 
 void tern_header_build(const struct tern_packet *pkt, u8 *header);
 
-/* Builds a BTH like @model, but with another PSN and no request for an ACK. */
-static inline void tern_bth_repeat(u8 *bth, const u8 *model, u32 psn)
+/* Builds a middle packet's headers like @model, but with another PSN and no request for an ACK. */
+static inline void tern_header_repeat(u8 *bth, const u8 *model, u32 len, u32 psn)
 {
 	u32 mode = get_unaligned_be32(model + TERN_BTH_SEQUENCE) & TERN_BTH_SELECTIVE;
 
 	memcpy(bth, model, TERN_BTH_SEQUENCE);
 	put_unaligned_be32(mode | (psn & TERN_BTH_PSN), bth + TERN_BTH_SEQUENCE);
+	if (len > TERN_BTH_LEN)
+		memcpy(bth + TERN_BTH_LEN, model + TERN_BTH_LEN, TERN_XRCETH_LEN);
 }
 
-/* Whether @bth is @model with the PSN @psn. The flags beside the PSN are not compared. */
-static inline bool tern_bth_follows(const u8 *bth, const u8 *model, u32 psn)
+/*
+ * Whether a middle packet's headers, of @len bytes, are @model with the PSN @psn. The flags beside
+ * the PSN are not compared.
+ */
+static inline bool tern_header_follows(const u8 *bth, const u8 *model, u32 len, u32 psn)
 {
 	return get_unaligned((const u64 *)bth) == get_unaligned((const u64 *)model) &&
-	       !((get_unaligned_be32(bth + TERN_BTH_SEQUENCE) ^ psn) & TERN_BTH_PSN);
+	       !((get_unaligned_be32(bth + TERN_BTH_SEQUENCE) ^ psn) & TERN_BTH_PSN) &&
+	       (len == TERN_BTH_LEN || get_unaligned((const u32 *)(bth + TERN_BTH_LEN)) ==
+				       get_unaligned((const u32 *)(model + TERN_BTH_LEN)));
 }
 
 static inline bool tern_bth_asks_for_ack(const u8 *bth)

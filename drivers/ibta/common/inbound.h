@@ -40,6 +40,7 @@ struct tern_inbound {
  * struct tern_prediction - the middle packets, each of a whole MTU, that a side expects next
  * @opcode: their opcode
  * @psn: the PSN of the first
+ * @srqn: the SRQ that they name, if their opcode has an XRCETH
  * @packets: how many there can be at most
  * @buf: where their payloads go
  * @offset: where in @buf the first payload goes
@@ -47,6 +48,7 @@ struct tern_inbound {
 struct tern_prediction {
 	u8 opcode;
 	u32 psn;
+	u32 srqn;
 	u32 packets;
 	struct tern_buffer buf;
 	u32 offset;

@@ -51,6 +51,7 @@ static void message_fill_operands(struct tern_packet *pkt, struct tern_hca_qp *q
 		pkt->addr = wqe->rdma.addr;
 		pkt->rkey = wqe->rdma.rkey;
 		pkt->dma_len = wqe->length;
+		pkt->srqn = wqe->rdma.srqn;
 	}
 }
 
@@ -79,7 +80,7 @@ u32 tern_message_send(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 		pkt.payload_len = tern_payload_len(q, wqe->length, index);
 		pkt.solicited = last && wqe->flags & IB_SEND_SOLICITED &&
 				wqe->opcode != IB_WR_RDMA_WRITE;
-		pkt.ack_request = q->service == IB_OPCODE_RC && !before_ack;
+		pkt.ack_request = q->reliable && !before_ack;
 
 		added = tern_burst_add_batch(burst, &pkt, position == MIDDLE ? before_ack ?: 1 : 1,
 					     &buf, index << q->mtu_shift);
@@ -99,7 +100,8 @@ void tern_message_complete(struct tern_hca_qp *q, const struct tern_packet *pkt,
 	struct ib_wc *wc = &completion->ib;
 
 	wc->opcode = pkt->traits & TERN_WRITE ? IB_WC_RECV_RDMA_WITH_IMM : IB_WC_RECV;
-	wc->src_qp = pkt->traits & TERN_DETH ? pkt->src_qpn : q->qp.attr.dest_qp_num;
+	wc->src_qp = pkt->traits & (TERN_DETH | TERN_XRCETH) ? pkt->src_qpn :
+							       q->qp.attr.dest_qp_num;
 	if (pkt->traits & TERN_IMMDT) {
 		wc->wc_flags |= IB_WC_WITH_IMM;
 		wc->ex.imm_data = pkt->imm;
@@ -170,6 +172,13 @@ static bool message_fits_position(const struct tern_hca_qp *q, const struct tern
 	return pkt->payload_len <= tern_mtu(q) && (pkt->payload_len || pkt->traits & TERN_FIRST);
 }
 
+/* The first packet of an XRC message chooses the SRQ, and all the others must name the same one. */
+static bool message_has_srq(struct tern_hca_qp *q, const struct tern_packet *pkt)
+{
+	return tern_xrc_is_selected(&q->qp, pkt->srqn) ||
+	       (pkt->traits & TERN_FIRST && tern_xrc_select(&q->qp, pkt->srqn));
+}
+
 /* Places the packet with the expected PSN. After an error, the message is as it was before. */
 enum tern_request_error tern_message_receive(struct tern_hca_qp *q, const struct tern_inbound *in)
 {
@@ -183,6 +192,8 @@ enum tern_request_error tern_message_receive(struct tern_hca_qp *q, const struct
 		return TERN_BAD_OPCODE;
 	if (!message_fits_position(q, pkt))
 		return TERN_BAD_REQUEST;
+	if (pkt->traits & TERN_XRCETH && !message_has_srq(q, pkt))
+		return TERN_BAD_SRQ;
 
 	error = kind == TERN_SEND ? message_receive_send(q, in, offset) :
 		message_receive_write(q, in, offset);
@@ -205,8 +216,9 @@ bool tern_message_predict(struct tern_hca_qp *q, struct tern_prediction *predict
 	struct tern_responder *resp = &q->resp;
 	u32 room;
 
+	/* An XRC target has no PD if the message's SRQ has been destroyed. */
 	if (!resp->message.kind || resp->error || resp->backlog || !tern_qp_receives(&q->qp) ||
-	    tern_side_awaits_pages(&q->qp.rq.side))
+	    tern_side_awaits_pages(&q->qp.rq.side) || !q->qp.pd)
 		return false;
 
 	if (resp->message.kind == TERN_SEND) {
@@ -221,6 +233,7 @@ bool tern_message_predict(struct tern_hca_qp *q, struct tern_prediction *predict
 		room = target->length;
 	}
 	prediction->psn = resp->psn;
+	prediction->srqn = q->qp.rq.srqn;
 	prediction->offset = resp->message.offset;
 	/* The last packet is not predicted, and it has at least one byte. */
 	prediction->packets = tern_packet_count(room - resp->message.offset, q->mtu_shift) - 1;
@@ -248,10 +261,11 @@ void tern_responder_fail(struct tern_hca_qp *q, enum tern_request_error error)
 	struct tern_qp *qp = &q->qp;
 
 	tern_qp_fail(qp);
-	if (error == TERN_BAD_RKEY)
+	if (error == TERN_BAD_RKEY || error == TERN_BAD_SRQ)
 		tern_count(qp->dev, TERN_RESP_REMOTE_ACCESS_ERRORS);
 
-	if (qp->rq.taken) {
+	/* A wrong SRQ number is no fault of a receive, so any that is in use is just flushed. */
+	if (qp->rq.taken && error != TERN_BAD_SRQ) {
 		struct tern_wc wc = {
 			.ib.opcode = IB_WC_RECV,
 			.ib.status = qp->rq.wqe->status ?: statuses[error],

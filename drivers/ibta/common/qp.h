@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A QP of the InfiniBand transport, for any of its services: RC, UC and UD. */
+/* A QP of the InfiniBand transport, for any of its services: RC, XRC, UC and UD. */
 #ifndef TERN_IBTA_QP_H
 #define TERN_IBTA_QP_H
 
 #include <linux/sched/mm.h>
 #include <tern/core/qp.h>
+#include <tern/core/xrc.h>
 #include <tern/recovery/psn.h>
 
 #include "requester.h"
@@ -17,7 +18,8 @@
  * @memcg: the program's cgroup, which pays for the backlogs and the responder's history
  * @pkey: the QP's entry in the device's P_Key table
  * @slice_budget: how many packets a side may send, or take from its backlog, in one slice
- * @service: IB_OPCODE_RC, IB_OPCODE_UC or IB_OPCODE_UD
+ * @service: IB_OPCODE_RC, TERN_OPCODE_XRC, IB_OPCODE_UC or IB_OPCODE_UD
+ * @reliable: the service is RC or XRC. XRC is RC with one more header, and runs the same code.
  * @mtu_shift: the logarithm of the path MTU
  * @offered: the extensions that this end offers
  * @heard: the peer has said which extensions it has
@@ -37,6 +39,7 @@ struct tern_hca_qp {
 	const u16 *pkey;
 	u32 slice_budget;
 	u8 service;
+	bool reliable;
 	u8 mtu_shift;
 	u8 offered;
 	bool heard;
@@ -116,6 +119,19 @@ static inline struct tern_buffer tern_remote_buffer(struct tern_hca_qp *q,
 						    const struct ib_sge *range, int access)
 {
 	return tern_peer_buffer(&q->qp, &q->qp.rq.side, range, access);
+}
+
+/*
+ * With XRC, gives a buffer from tern_remote_buffer() the PD of the SRQ that its request named.
+ * Returns false if there is no such SRQ. A SEND or a WRITE selects its SRQ instead.
+ */
+static inline bool tern_remote_buffer_follow_srq(struct tern_hca_qp *q, struct tern_buffer *buf,
+						 u32 srqn)
+{
+	if (likely(q->service != TERN_OPCODE_XRC))
+		return true;
+	buf->pd = tern_xrc_pd(&q->qp, srqn);
+	return buf->pd;
 }
 
 #endif /* TERN_IBTA_QP_H */

@@ -18,6 +18,7 @@ enum tern_request_error {
 	TERN_BAD_OPCODE,	/* The opcode is out of sequence, or not enabled on this QP. */
 	TERN_BAD_REQUEST,	/* A wrong length or alignment, or one READ too many. */
 	TERN_BAD_RKEY,		/* The R_Key does not allow the access. */
+	TERN_BAD_SRQ,		/* The XRCETH names no SRQ of the domain, or not the message's. */
 	TERN_SHORT_RECEIVE,	/* The message is longer than the receive. */
 	TERN_BAD_RECEIVE,	/* The receive itself is faulty, for instance in its L_Key. */
 };

@@ -37,7 +37,7 @@ static int ibta_write_packets(struct tern_burst *burst, u8 *at, const struct ter
 		u32 crc = 0;
 
 		if (i)
-			tern_bth_repeat(header, at, pkt->psn + i);
+			tern_header_repeat(header, at, header_len, pkt->psn + i);
 		if (wire)
 			crc = ibta_header_crc(burst->flow, header, header_len, len,
 					      burst->count + i);

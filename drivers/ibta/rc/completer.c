@@ -49,7 +49,7 @@ bool tern_rc_spend_retry(struct tern_hca_qp *q, unsigned int why)
 {
 	tern_count(q->qp.dev, why);
 	/* An attempt that could not leave this host, because its port is down, does not count. */
-	if (!q->qp.av.local && tern_port_in_grace(q->qp.dev, q->qp.ibqp->uobject))
+	if (!q->qp.av.local && tern_port_in_grace(q->qp.dev, q->qp.user))
 		return true;
 	if (!q->req.retries) {
 		tern_rc_fail_oldest(q, IB_WC_RETRY_EXC_ERR);
@@ -121,7 +121,8 @@ bool tern_rc_take_rnr_nak(struct tern_hca_qp *q, u8 syndrome)
 /* Takes a NAK that ends the oldest work request, and the QP with it. */
 void tern_rc_take_fatal_nak(struct tern_hca_qp *q, u8 syndrome)
 {
-	if (syndrome == TERN_NAK_INVALID_REQUEST)
+	/* As on a card, an XRC violation has no status of its own. */
+	if (syndrome == TERN_NAK_INVALID_REQUEST || syndrome == TERN_NAK_XRC_VIOLATION)
 		tern_rc_fail_oldest(q, IB_WC_REM_INV_REQ_ERR);
 	else if (syndrome == TERN_NAK_ACCESS)
 		tern_rc_fail_oldest(q, IB_WC_REM_ACCESS_ERR);
@@ -136,7 +137,9 @@ bool tern_rc_has_known_syndrome(const struct tern_packet *pkt)
 
 	if (!(pkt->traits & TERN_AETH) || kind == TERN_AETH_ACK)
 		return true;
-	return pkt->opcode == IB_OPCODE_RC_ACKNOWLEDGE &&
+	if (pkt->syndrome == TERN_NAK_XRC_VIOLATION)
+		return pkt->opcode == (TERN_OPCODE_XRC | IB_OPCODE_ACKNOWLEDGE);
+	return tern_packet_is_acknowledge(pkt) &&
 	       (kind == TERN_AETH_RNR ||
 		(kind == TERN_AETH_NAK && pkt->syndrome <= TERN_NAK_OPERATION));
 }
@@ -147,8 +150,8 @@ static enum ib_wc_status rc_check_response(struct tern_hca_qp *q, const struct t
 {
 	/* An atomic write gets the response that an empty READ would. */
 	if (wqe->opcode == TERN_WR_ATOMIC_WRITE)
-		return pkt->opcode == IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY && !pkt->payload_len ?
-		       IB_WC_SUCCESS : IB_WC_BAD_RESP_ERR;
+		return tern_packet_operation(pkt) == IB_OPCODE_RDMA_READ_RESPONSE_ONLY &&
+		       !pkt->payload_len ? IB_WC_SUCCESS : IB_WC_BAD_RESP_ERR;
 	if (pkt->traits & TERN_ATOMIC)
 		return tern_wqe_is_atomic(wqe) ? IB_WC_SUCCESS : IB_WC_BAD_RESP_ERR;
 	if (wqe->opcode != IB_WR_RDMA_READ)
@@ -201,7 +204,7 @@ bool tern_rc_predict_responses(struct tern_hca_qp *q, struct tern_prediction *pr
 		return false;
 
 	index = req->unacked_psn - wqe->psn;
-	prediction->opcode = IB_OPCODE_RC_RDMA_READ_RESPONSE_MIDDLE;
+	prediction->opcode = q->service | IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE;
 	prediction->psn = req->unacked_psn;
 	prediction->packets = min(req->ops->read_end(q, wqe, index) - 1 - index,
 				  req->unsent_psn - req->unacked_psn);

@@ -139,7 +139,7 @@ static bool gbn_take_response(struct tern_hca_qp *q, const struct tern_inbound *
 	if (psn - req->unacked_psn >= req->unsent_psn - req->unacked_psn ||
 	    !tern_rc_has_known_syndrome(pkt)) {
 		tern_count(q->qp.dev, TERN_RX_STRAY_RESPONSE);
-	} else if (pkt->opcode != IB_OPCODE_RC_ACKNOWLEDGE) {
+	} else if (!tern_packet_is_acknowledge(pkt)) {
 		if (gbn_acknowledge_before(q, psn))
 			return gbn_take_rd_atomic_response(q, in);
 	} else if ((pkt->syndrome & TERN_AETH_KIND) == TERN_AETH_ACK) {

@@ -35,7 +35,8 @@ void tern_rc_note_agreement(struct tern_hca_qp *q, u32 features, bool peer_resta
 
 	q->takes_selective |= !!(features & TERN_FEATURE_SELECTIVE);
 	if (!req->selective) {
-		req->switching = features & TERN_FEATURE_SELECTIVE && q->confirmed;
+		req->switching = features & TERN_FEATURE_SELECTIVE && q->confirmed &&
+				 tern_qp_has_send_ring(&q->qp);
 		return;
 	}
 	req->switching = features != req->recovery_features;
@@ -64,6 +65,15 @@ void tern_rc_send(struct tern_hca_qp *q)
 static bool rc_responds_selectively(const struct tern_hca_qp *q)
 {
 	return q->resp.ops == &tern_selective_responder;
+}
+
+/* Describes the requester, or the responder of a QP that sends no requests. */
+void tern_rc_describe(const struct tern_hca_qp *q, struct tern_qp_detail *detail)
+{
+	if (tern_qp_has_send_ring(&q->qp))
+		q->req.ops->describe(q, detail);
+	else
+		detail->recovery = rc_responds_selectively(q) ? "selective" : "go-back-n";
 }
 
 /* Takes note of a request of the other policy. Returns false if the request is to be dropped. */

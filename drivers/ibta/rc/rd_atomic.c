@@ -20,7 +20,7 @@ int tern_rc_size_history(struct tern_hca_qp *q, u32 max_dest_rd_atomic)
 	 * Many programs allow the most READs and never get one, so their history is allocated for
 	 * the first request. A kernel consumer's is allocated now, as reclaim may depend on its QP.
 	 */
-	if (!q->qp.ibqp->uobject) {
+	if (!q->qp.user) {
 		history = kcalloc(size, sizeof(*history), GFP_KERNEL_ACCOUNT);
 		if (!history)
 			return -ENOMEM;
@@ -69,6 +69,8 @@ enum tern_request_error tern_rc_check_read(struct tern_hca_qp *q, const struct t
 
 	if (error)
 		return error;
+	if (!tern_remote_buffer_follow_srq(q, &buf, pkt->srqn))
+		return TERN_BAD_SRQ;
 	return tern_buffer_check(&buf) ? TERN_BAD_RKEY : TERN_REQUEST_OK;
 }
 
@@ -83,6 +85,8 @@ static enum tern_request_error rc_atomic(struct tern_hca_qp *q, const struct ter
 		return TERN_BAD_OPCODE;
 	if (!IS_ALIGNED(pkt->addr, sizeof(u64)))
 		return TERN_BAD_REQUEST;
+	if (!tern_remote_buffer_follow_srq(q, &buf, pkt->srqn))
+		return TERN_BAD_SRQ;
 	return tern_copy_error(tern_buffer_atomic(&buf, op, operand, pkt->compare, original),
 			       TERN_BAD_RKEY);
 }
@@ -102,12 +106,12 @@ static enum tern_request_error rc_operate(struct tern_hca_qp *q, const struct te
 {
 	const struct tern_packet *pkt = &in->pkt;
 
-	switch (pkt->opcode) {
-	case IB_OPCODE_RC_RDMA_READ_REQUEST:
+	switch (tern_packet_operation(pkt)) {
+	case IB_OPCODE_RDMA_READ_REQUEST:
 		return tern_rc_check_read(q, pkt, &response->source);
-	case IB_OPCODE_RC_COMPARE_SWAP:
+	case IB_OPCODE_COMPARE_SWAP:
 		return rc_atomic(q, pkt, TERN_COMPARE_SWAP, pkt->swap_add, &response->original);
-	case IB_OPCODE_RC_FETCH_ADD:
+	case IB_OPCODE_FETCH_ADD:
 		return rc_atomic(q, pkt, TERN_FETCH_ADD, pkt->swap_add, &response->original);
 	default:
 		return rc_atomic_write(q, in);
@@ -122,7 +126,8 @@ enum tern_request_error tern_rc_execute_rd_atomic(struct tern_hca_qp *q,
 	struct tern_responder *resp = &q->resp;
 	struct tern_response *slot = rc_history_slot(resp, resp->history_count);
 	struct tern_response response = {
-		.psn = resp->psn, .msn = resp->msn + 1, .opcode = pkt->opcode,
+		.psn = resp->psn, .msn = resp->msn + 1, .operation = tern_packet_operation(pkt),
+		.srqn = pkt->srqn,
 	};
 	bool atomic = pkt->traits & TERN_ATOMIC;
 	enum tern_request_error error;
@@ -152,7 +157,7 @@ static void rc_restart_response(struct tern_hca_qp *q, struct tern_response *res
 {
 	u32 count = 1;
 
-	if (response->opcode != in->pkt.opcode)
+	if (response->operation != tern_packet_operation(&in->pkt))
 		return;
 	if (in->pkt.traits & TERN_READ) {
 		struct ib_sge source;
@@ -161,6 +166,7 @@ static void rc_restart_response(struct tern_hca_qp *q, struct tern_response *res
 		if (count > response->packets - first || tern_rc_check_read(q, &in->pkt, &source))
 			return;
 		response->source = source;
+		response->srqn = in->pkt.srqn;
 	}
 
 	if (response->next != response->end)

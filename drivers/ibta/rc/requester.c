@@ -52,24 +52,25 @@ static void rc_fill_rd_atomic(struct tern_packet *pkt, struct tern_hca_qp *q,
 	pkt->selective = q->req.selective;
 	pkt->addr = wqe->rdma.addr + offset;
 	pkt->rkey = wqe->rdma.rkey;
+	pkt->srqn = wqe->rdma.srqn;
 
 	switch (wqe->opcode) {
 	case IB_WR_RDMA_READ:
-		tern_packet_set_opcode(pkt, IB_OPCODE_RC_RDMA_READ_REQUEST);
+		tern_packet_set_opcode(pkt, q->service | IB_OPCODE_RDMA_READ_REQUEST);
 		pkt->dma_len = min(wqe->length - offset, count << q->mtu_shift);
 		break;
 	case TERN_WR_ATOMIC_WRITE:
-		tern_packet_set_opcode(pkt, TERN_OPCODE_ATOMIC_WRITE);
+		tern_packet_set_opcode(pkt, q->service | TERN_OPCODE_ATOMIC_WRITE);
 		pkt->dma_len = wqe->length;
 		pkt->payload_len = wqe->length;
 		break;
 	case IB_WR_ATOMIC_CMP_AND_SWP:
-		tern_packet_set_opcode(pkt, IB_OPCODE_RC_COMPARE_SWAP);
+		tern_packet_set_opcode(pkt, q->service | IB_OPCODE_COMPARE_SWAP);
 		pkt->swap_add = wqe->rdma.swap;
 		pkt->compare = wqe->rdma.compare_add;
 		break;
 	default:
-		tern_packet_set_opcode(pkt, IB_OPCODE_RC_FETCH_ADD);
+		tern_packet_set_opcode(pkt, q->service | IB_OPCODE_FETCH_ADD);
 		pkt->swap_add = wqe->rdma.compare_add;
 		pkt->compare = 0;
 	}

@@ -58,7 +58,7 @@ static void rc_send_ack(struct tern_hca_qp *q, struct tern_burst *burst, u8 synd
 	struct tern_packet pkt;
 
 	tern_packet_init(&pkt, q);
-	tern_packet_set_opcode(&pkt, IB_OPCODE_RC_ACKNOWLEDGE);
+	tern_packet_set_opcode(&pkt, q->service | IB_OPCODE_ACKNOWLEDGE);
 	pkt.syndrome = syndrome;
 	pkt.msn = q->resp.msn;
 	/* An ACK names the last packet that was executed, and a NAK the packet that was refused. */
@@ -71,6 +71,8 @@ static u8 rc_fatal_syndrome(enum tern_request_error error)
 	switch (error) {
 	case TERN_BAD_RKEY:
 		return TERN_NAK_ACCESS;
+	case TERN_BAD_SRQ:
+		return TERN_NAK_XRC_VIOLATION;
 	case TERN_BAD_RECEIVE:
 		return TERN_NAK_OPERATION;
 	default:

@@ -11,7 +11,8 @@
  * @psn: the request's PSN
  * @packets: how many PSNs the whole response takes
  * @msn: the MSN for its AETH
- * @opcode: the request's opcode
+ * @operation: the request's opcode, without its service
+ * @srqn: for an XRC READ, the SRQ whose PD @source must be in. The SRQ may go at any time.
  * @repeated: the request was a duplicate
  * @sent: the last packet has been sent at least once
  * @copy: it is not in the history, but allocated for selective repeat; it takes the path @entropy
@@ -27,10 +28,11 @@ struct tern_response {
 	u32 psn;
 	u32 packets;
 	u32 msn;
-	u8 opcode;
-	bool repeated;
-	bool sent;
-	bool copy;
+	u32 operation : 8;
+	u32 srqn : 24;
+	bool repeated : 1;
+	bool sent : 1;
+	bool copy : 1;
 	u16 entropy;
 	u32 first;
 	u32 next;

@@ -42,7 +42,7 @@ u32 tern_rc_awaited_psn(struct tern_responder *resp)
  */
 static bool rc_is_ranged_read(const struct tern_response *response)
 {
-	return response->copy && response->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST;
+	return response->copy && response->operation == IB_OPCODE_RDMA_READ_REQUEST;
 }
 
 /* The packets before this index carry a whole MTU each. */
@@ -52,16 +52,16 @@ static u32 rc_end_of_middle(const struct tern_hca_qp *q, const struct tern_respo
 					     response->end - 1;
 }
 
-static u8 rc_response_opcode(const struct tern_hca_qp *q, const struct tern_response *response)
+static u8 rc_response_operation(const struct tern_hca_qp *q, const struct tern_response *response)
 {
 	bool last = response->next >= rc_end_of_middle(q, response);
 
-	if (tern_opcode_traits(response->opcode) & TERN_ATOMIC_ETH)
-		return IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE;
+	if (tern_opcode_traits(response->operation) & TERN_ATOMIC_ETH)
+		return IB_OPCODE_ATOMIC_ACKNOWLEDGE;
 	if (response->next == response->first && !rc_is_ranged_read(response))
-		return last ? IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY :
-			      IB_OPCODE_RC_RDMA_READ_RESPONSE_FIRST;
-	return last ? IB_OPCODE_RC_RDMA_READ_RESPONSE_LAST : IB_OPCODE_RC_RDMA_READ_RESPONSE_MIDDLE;
+		return last ? IB_OPCODE_RDMA_READ_RESPONSE_ONLY :
+			      IB_OPCODE_RDMA_READ_RESPONSE_FIRST;
+	return last ? IB_OPCODE_RDMA_READ_RESPONSE_LAST : IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE;
 }
 
 /* Sends as much of a response as the budget allows. Returns 0, or the error of reading memory. */
@@ -70,6 +70,10 @@ static int rc_send_response(struct tern_hca_qp *q, struct tern_burst *burst,
 {
 	struct tern_buffer buf = tern_remote_buffer(q, &response->source, IB_ACCESS_REMOTE_READ);
 	struct tern_packet pkt;
+
+	if (response->operation == IB_OPCODE_RDMA_READ_REQUEST &&
+	    !tern_remote_buffer_follow_srq(q, &buf, response->srqn))
+		return -EACCES;
 
 	tern_packet_init(&pkt, q);
 	pkt.syndrome = TERN_ACK_NO_CREDIT_COUNT;
@@ -83,11 +87,11 @@ static int rc_send_response(struct tern_hca_qp *q, struct tern_burst *burst,
 		u32 index = response->next - response->first, batch = 1;
 		int added;
 
-		tern_packet_set_opcode(&pkt, rc_response_opcode(q, response));
+		tern_packet_set_opcode(&pkt, q->service | rc_response_operation(q, response));
 		pkt.psn = response->psn + response->next;
 		if (pkt.traits & TERN_PAYLOAD)
 			pkt.payload_len = tern_payload_len(q, response->source.length, index);
-		if (pkt.opcode == IB_OPCODE_RC_RDMA_READ_RESPONSE_MIDDLE)
+		if (tern_packet_operation(&pkt) == IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE)
 			batch = min(rc_end_of_middle(q, response) - response->next, burst->budget);
 
 		added = tern_burst_add_batch(burst, &pkt, batch, &buf, index << q->mtu_shift);
@@ -124,7 +128,7 @@ bool tern_rc_send_responses(struct tern_hca_qp *q, struct tern_burst *burst)
 			continue;
 		}
 
-		/* The key went away in the middle of a READ. The NAK names the PSN that failed. */
+		/* The key or the SRQ went in the middle of a READ. The NAK names the failed PSN. */
 		resp->error = TERN_BAD_RKEY;
 		resp->psn = tern_rc_awaited_psn(resp);
 		tern_rc_stop_responder(q);

@@ -32,7 +32,7 @@ static void selective_note_plain_peer(struct tern_hca_qp *q)
 /* Takes the response or the fatal NAK for the oldest PSN. Returns false if it needs a page. */
 static bool selective_take_oldest(struct tern_hca_qp *q, const struct tern_inbound *in)
 {
-	if (unlikely(in->pkt.opcode == IB_OPCODE_RC_ACKNOWLEDGE))
+	if (unlikely(tern_packet_is_acknowledge(&in->pkt)))
 		tern_rc_take_fatal_nak(q, in->pkt.syndrome);
 	else if (unlikely(tern_side_awaits_pages(&q->qp.sq.side)) || !tern_rc_take_response(q, in))
 		q->req.paging = true;
@@ -185,7 +185,7 @@ void tern_selective_receive_response(struct tern_hca_qp *q, const struct tern_in
 		tern_count(q->qp.dev, TERN_RX_STRAY_RESPONSE);
 	} else if (pkt->opcode == TERN_OPCODE_SACK) {
 		selective_receive_sack(q, in, psn);
-	} else if (pkt->opcode != IB_OPCODE_RC_ACKNOWLEDGE) {
+	} else if (!tern_packet_is_acknowledge(pkt)) {
 		if (selective_take_or_keep(q, in, psn))
 			tern_recovery_responses(req->recovery, psn, 1, ktime_get_ns());
 	} else if (kind == TERN_AETH_ACK) {

@@ -49,7 +49,8 @@ static void selective_take_read(struct tern_hca_qp *q, const struct tern_inbound
 	bool repeated = psn != resp->psn, advances = tern_psn_before(resp->psn, psn + packets);
 	struct tern_response response = {
 		.psn = psn, .packets = packets, .end = packets, .msn = resp->msn + advances,
-		.opcode = in->pkt.opcode, .repeated = repeated, .sent = repeated,
+		.operation = IB_OPCODE_RDMA_READ_REQUEST, .srqn = in->pkt.srqn,
+		.repeated = repeated, .sent = repeated,
 	};
 	enum tern_request_error error = tern_rc_check_read(q, &in->pkt, &response.source);
 

@@ -40,6 +40,7 @@ enum tern_object {
 	TERN_AH,
 	TERN_CQ,
 	TERN_SRQ,
+	TERN_XRCD,
 	TERN_QP,
 	TERN_NR_OBJECTS
 };
@@ -98,6 +99,7 @@ struct tern_driver {
  * @qps: the QPs by number; read under RCU
  * @qpn_secret: a random value that places the window from which most QP numbers are drawn
  * @mrs: the keys of memory regions and windows, by index; read under RCU
+ * @xrc_srqs: the XRC SRQs by number; read under RCU
  * @next_ah: where the search for an unused address handle number starts
  * @qp_list_lock: guards @qp_list
  * @qp_list: all the device's QPs
@@ -121,6 +123,7 @@ struct tern_device {
 	struct rhashtable qps;
 	u32 qpn_secret;
 	struct rhashtable mrs;
+	struct rhashtable xrc_srqs;
 
 	u32 next_ah;
 	struct mutex qp_list_lock; /* innermost of the mutexes */

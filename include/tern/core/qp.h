@@ -21,6 +21,7 @@
 
 struct tern_srq;
 struct tern_user;
+struct tern_xrcd;
 
 /**
  * struct tern_traffic - the totals of one side; a transport may add to them without the side's lock
@@ -94,7 +95,8 @@ struct tern_sq {
  * struct tern_rq - the receive side
  * @side: the lock and the task
  * @ring: the ring that the consumer posts to, unless there is an @srq
- * @srq: the shared receive queue, or NULL
+ * @srq: the shared receive queue, or NULL. In an XRC target QP, this, @pd and @cq change from
+ *	message to message; see <tern/core/xrc.h>.
  * @pd: the PD that the keys in receive requests must belong to
  * @cq: the CQ on which receive requests complete, or NULL if the QP has no receive queue
  * @wqe: the request that is being filled, if @taken
@@ -104,6 +106,9 @@ struct tern_sq {
  * @swept: the QP has been in the error state for a while, and is on its user's sweep
  * @recheck_ms: until then, the interval at which the QP itself looks for new requests to flush
  * @sweep_node: the entry in the sweep's list
+ * @domain_node: the entry in the list of @domain. A target QP has no ring, and is never swept.
+ * @domain: the domain of an XRC target QP; NULL in any other QP
+ * @srqn: in an XRC target QP, the number of @srq
  */
 struct tern_rq {
 	struct tern_side side;
@@ -117,7 +122,12 @@ struct tern_rq {
 	bool last_wqe_reached;
 	bool swept;
 	u16 recheck_ms;
-	struct list_head sweep_node;
+	union {
+		struct list_head sweep_node;
+		struct list_head domain_node;
+	};
+	struct tern_xrcd *domain;
+	u32 srqn;
 };
 
 /**
@@ -126,7 +136,7 @@ struct tern_rq {
  * @transport: the properties and operations of the QP's type
  * @ibqp: the QP as ib_core knows it
  * @pd: the PD that the keys in requests must belong to, whether they are the consumer's or the
- *	peer's; NULL if the QP has none
+ *	peer's. An XRC target QP has the PD of its present SRQ, or NULL.
  * @user: the user for whom the QP works; NULL for a kernel consumer
  * @qpn: the QP number
  * @type: the QP type, as in @transport

@@ -82,7 +82,7 @@ struct tern_bind {
  *	the transport may use it for any other.
  * @psn: for the transport: the request's first sequence number
  * @packets: for the transport: the number of sequence numbers that the request takes
- * @rdma: the operands of a WRITE, a READ or an atomic
+ * @rdma: the operands of a WRITE, a READ or an atomic; and with XRC, the SRQ that any request names
  * @dest: the destination, if the transport needs only a GID to reach a peer. Unlike @ud, this
  *	leaves room for @rdma, so that a QP with no connection can READ.
  * @ud: the destination of a datagram, with its whole address vector. Only QP1 chooses a P_Key for
@@ -113,6 +113,7 @@ struct tern_send_wqe {
 				u64 compare_add;
 				u64 swap;
 				u32 rkey;
+				u32 srqn;
 			} rdma;
 			struct {
 				union ib_gid gid;
