@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The library's only exported functions, which just pass their calls on to libibverbs. A linker
+ * The library's only exported verbs, which just pass their calls on to libibverbs. A linker
  * leaves out a library from which a program uses nothing, and -ltern would then do nothing.
  *
  * A program that is linked so refers to these names with no version. If they were removed, the

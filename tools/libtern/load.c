@@ -5,7 +5,9 @@
  * comes first if it is preloaded, linked or named in RDMAV_DRIVERS, or if it stands in place of the
  * stock provider's file. In that last case it loads the stock provider itself, for other devices.
  */
+#include <dirent.h>
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
@@ -38,6 +40,13 @@ static const struct verbs_match matches[] = {
 };
 
 static bool bypass;
+static bool registered;
+
+/* Returns the provider_abi of the devices that libtern serves, or 0. "ternctl doctor" asks. */
+__attribute__((visibility("default"))) int libtern_served_abi(void)
+{
+	return registered ? TERN_ABI_VERSION : 0;
+}
 
 /* The kernel's own rxe and siw have no such file, and neither has a Tern from before libtern. */
 static bool match_device(struct verbs_candidate *candidate)
@@ -92,28 +101,68 @@ static const char *library_name(const void *address)
 	return _dl_find_object((void *)address, &found) ? "" : found.dlfo_link_map->l_name;
 }
 
-/* Loads a stock provider that an installation of libtern has moved aside, if there is one. */
-static void load_diverted(const char *provider)
+static bool is_stock_name(const char *name)
 {
-	const char *libibverbs = library_name(dlsym(RTLD_NEXT, "ibv_get_sysfs_path"));
-	char path[PATH_MAX];
+	return !fnmatch("librxe-rdmav*", name, 0) || !fnmatch("libsiw-rdmav*", name, 0);
+}
 
-	snprintf(path, sizeof(path), "%.*slibibverbs/lib%s-rdmav%u.so.distrib",
-		 (int)(basename(libibverbs) - libibverbs), libibverbs, provider,
-		 libibverbs_version());
-	if (!dlopen(path, RTLD_NOW))
-		dlerror();
+/* Returns the path of the running libibverbs, or "". */
+static const char *libibverbs_path(void)
+{
+	void *handle = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	struct link_map *map;
+
+	return handle && !dlinfo(handle, RTLD_DI_LINKMAP, &map) ? map->l_name : "";
+}
+
+/*
+ * Loads the stock providers that an installation has moved aside. They are in @subfolder of the
+ * folder that holds @file. Their version is not in the pattern, since the self-check may not have
+ * found it; the dynamic linker refuses a provider that was built for another version.
+ */
+static void load_diverted_from(const char *file, const char *subfolder)
+{
+	int length = basename(file) - file;
+	char path[PATH_MAX];
+	struct dirent *entry;
+	DIR *folder;
+
+	snprintf(path, sizeof(path), "%.*s%s", length, file, subfolder);
+	folder = length ? opendir(path) : NULL;
+	if (!folder)
+		return;
+	while ((entry = readdir(folder))) {
+		if (!is_stock_name(entry->d_name) || fnmatch("*.so.distrib", entry->d_name, 0))
+			continue;
+		snprintf(path, sizeof(path), "%.*s%s%s", length, file, subfolder, entry->d_name);
+		dlopen(path, RTLD_NOW);
+	}
+	closedir(folder);
+}
+
+/*
+ * A preloaded libtern must do this too. If libibverbs later opens a link to the same file, the
+ * dynamic linker finds the library loaded already, and runs no constructor.
+ */
+static void load_diverted(const char *own_name)
+{
+	if (is_stock_name(basename(own_name)))
+		load_diverted_from(own_name, "");
+	else
+		load_diverted_from(libibverbs_path(), "libibverbs/");
+	dlerror();
 }
 
 static void __attribute__((constructor)) load(void)
 {
 	int saved_errno = errno;
+	const char *own_name = library_name(&driver);
 
 	/* libibverbs loads a provider by such a name. Any other name was the program's choice. */
-	bypass = !strstr(basename(library_name(&driver)), "-rdmav");
-	if (libibverbs_learn(verb_tables))
+	bypass = !strstr(basename(own_name), "-rdmav");
+	registered = libibverbs_learn(verb_tables);
+	if (registered)
 		libibverbs_register(&driver);
-	load_diverted("rxe");
-	load_diverted("siw");
+	load_diverted(own_name);
 	errno = saved_errno;
 }
