@@ -4,9 +4,15 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+PROVIDERDIR ?= $(dir $(realpath $(shell $(CC) -print-file-name=libibverbs.so)))libibverbs
 
 version = $(shell sed -n '1s/.*(\(.*\)).*/\1/p' tools/packaging/debian/changelog)
+lib = $(DESTDIR)$(LIBDIR)
+sbin = $(DESTDIR)$(PREFIX)/sbin
 share = $(DESTDIR)$(PREFIX)/share
+completions = $(share)/bash-completion/completions
+ldconfig = PATH="$$PATH:/usr/sbin:/sbin" ldconfig
+to_this_host = $(if $(DESTDIR),,$(filter 0,$(shell id -u)))
 
 # Debian's headers give the whole release only in utsrelease.h.
 release = $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
@@ -22,8 +28,8 @@ MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
 unexport O
 MAKEFLAGS += --no-print-directory
 
-.PHONY: modules install install-source tools install-tools deb headers clean lint test test-long
-.PHONY: test-packages soak fuzz coverage demo shell bench bench-hosts help
+.PHONY: modules install install-source tools provider install-provider install-tools uninstall-tools
+.PHONY: deb headers clean lint test test-long test-packages soak fuzz coverage demo shell bench bench-hosts help
 
 # Kbuild writes beside its sources, so it gets a tree of links to them.
 modules: headers
@@ -48,20 +54,41 @@ install-source:
 	cp -r Kbuild drivers include uapi $(to)
 	sed 's/@VERSION@/$(version)/' tools/packaging/dkms.conf >$(to)/dkms.conf
 
-tools:
+tools: provider
 	@$(MAKE) -C tools/ternctl O=$(abspath build/tools)
+
+provider:
 	@$(MAKE) -C tools/libtern O=$(abspath build/tools)
 
-install-tools: tools
-	install -Dt $(DESTDIR)$(PREFIX)/sbin build/tools/ternctl tools/tern-fabric
-	install -Dt $(DESTDIR)$(LIBDIR) -m 644 build/tools/libtern.so.1
-	ln -sf libtern.so.1 $(DESTDIR)$(LIBDIR)/libtern.so
+# A program that starts meanwhile must not find half a library, so the new one gets its name by a rename.
+# Every user's programs will load it, so it is not switched on unasked from a place such as a home folder.
+install-provider: provider
+	install -D -m 644 build/tools/libtern.so.1 $(lib)/tern/new
+	mv $(lib)/tern/new $(lib)/libtern.so.1
+	ln -sf libtern.so.1 $(lib)/libtern.so
+	for link in build/tools/libtern-rdmav*.so; do ln -sf ../libtern.so.1 $(lib)/tern/$${link##*/}; done
+	sed -e 's|@LIBRARY@|$(LIBDIR)/libtern.so.1|' -e 's|@PROVIDERS@|$(PROVIDERDIR)|' \
+		tools/packaging/tern-provider.in | install -D /dev/stdin $(sbin)/tern-provider
+	$(if $(DESTDIR),,-$(ldconfig))
+	@$(if $(and $(to_this_host),$(filter /usr/% /opt/%,$(LIBDIR))),$(sbin)/tern-provider refresh, \
+		echo "To give every program Tern's provider, run as root: $(PREFIX)/sbin/tern-provider on")
+
+install-tools: tools install-provider
+	install -Dt $(sbin) build/tools/ternctl tools/tern-fabric
 	install -Dt $(DESTDIR)$(UNITDIR) -m 644 tools/packaging/tern@.service
 	install -Dt $(share)/man/man7 -m 644 Documentation/man/*.7
 	install -Dt $(share)/man/man8 -m 644 Documentation/man/*.8
-	install -D -m 644 tools/packaging/completion.sh $(share)/bash-completion/completions/ternctl
-	ln -sf ternctl $(share)/bash-completion/completions/tern-fabric
-	$(if $(DESTDIR),,-PATH="$$PATH:/usr/sbin:/sbin" ldconfig)
+	install -D -m 644 tools/packaging/completion.sh $(completions)/ternctl
+	ln -sf ternctl $(completions)/tern-fabric
+	ln -sf ternctl $(completions)/tern-provider
+
+uninstall-tools:
+	$(if $(to_this_host),[ ! -x $(sbin)/tern-provider ] || $(sbin)/tern-provider withdraw)
+	rm -f $(foreach name,ternctl tern-fabric tern-provider,$(sbin)/$(name) $(completions)/$(name))
+	rm -f $(lib)/libtern.so $(lib)/libtern.so.1 $(lib)/tern/libtern-rdmav*.so $(DESTDIR)$(UNITDIR)/tern@.service
+	rm -f $(foreach n,7 8,$(patsubst Documentation/man/%,$(share)/man/man$(n)/%,$(wildcard Documentation/man/*.$(n))))
+	[ ! -d $(lib)/tern ] || rmdir $(lib)/tern
+	$(if $(DESTDIR),,-$(ldconfig))
 
 deb:
 	@tools/packaging/build-deb
@@ -100,9 +127,11 @@ coverage:
 	@tests/coverage
 
 demo:
+	@tools/vm/make -C tests libtern
 	@tools/vm/run --kernel $(or $(K),newest) --measure clock tools/demo
 
 shell:
+	@tools/vm/make -C tests libtern
 	@tools/vm/run --kernel $(or $(K),newest) --timeout 0 --interactive tools/shell
 
 bench:
@@ -121,6 +150,8 @@ help:
 	@echo 'make install-source  put the source where DKMS finds it; honours DESTDIR'
 	@echo 'make tools        build ternctl and libtern'
 	@echo 'make install-tools  install them, with the unit and man pages; honours DESTDIR, PREFIX and LIBDIR'
+	@echo 'make install-provider  install libtern alone; like install-tools, this gives it to every program'
+	@echo 'make uninstall-tools   remove what those two installed, and put the stock providers back'
 	@echo 'make deb          build the Debian packages into build/deb'
 	@echo 'make demo         run perftest, NVMe-oF and NFS over Tern in a throwaway guest'
 	@echo 'make shell        open a guest with two devices ready'

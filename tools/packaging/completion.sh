@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# bash's completion of ternctl and tern-fabric.
+# bash's completion of ternctl, tern-fabric and tern-provider.
 
 _tern_offer() {
 	mapfile -t COMPREPLY < <(compgen -W "$*" -- "${COMP_WORDS[COMP_CWORD]}")
@@ -48,5 +48,10 @@ _tern_fabric() {
 	esac
 }
 
+_tern_provider() {
+	((COMP_CWORD > 1)) || _tern_offer on off --help
+}
+
 complete -F _ternctl ternctl
 complete -F _tern_fabric tern-fabric
+complete -F _tern_provider tern-provider
