@@ -17,14 +17,14 @@ all: $(FOLDERS)
 
 # What the tests of each folder need. Any test can run through libtern.
 $(FOLDERS): libtern
-applications: ternctl
+applications: loading ternctl
 fuzz: $(BIN)/fuzz-cases $(BIN)/srd-cases ternctl
 kunit:
 network: $(BIN)/network-cases $(BIN)/verbs-cases
 protocols: $(BIN)/srd-cases $(BIN)/verbs-cases ternctl
 robustness: $(BIN)/hoard $(BIN)/robustness-cases $(BIN)/srd-cases $(BIN)/verbs-cases ternctl
-tools: $(BIN)/old-librxe.so benchmarks ternctl
-verbs: $(BIN)/verbs-cases ternctl
+tools: $(BIN)/old-librxe.so benchmarks loading ternctl
+verbs: loading $(BIN)/verbs-cases ternctl
 
 objects = $(patsubst %.c,$(O)/objects/%.o,$1)
 library = $(call objects,$(1:%=harness/lib/c/%.c))
@@ -55,6 +55,8 @@ $(O)/objects/%.o: %.c Makefile
 	$(CC) $(FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 -include $(shell find $(O)/objects -name '*.d' 2>/dev/null)
+
+include verbs/libtern/loading/programs.mk
 
 ternctl:
 	$(MAKE) -C ../tools/ternctl O=$(BIN) CFLAGS='-O2 -g -Werror'

@@ -5,6 +5,7 @@
 # kernels: 6.1+bookworm newest debug+sid
 # kernels in the long run: every
 
+. "$TOP/tests/harness/lib/installed.sh"
 . "$TOP/tests/protocols/ib/lib.sh"
 
 test_verbs_programs() {
@@ -13,6 +14,15 @@ test_verbs_programs() {
 	carries wa tx 400010 rping_pair "$A" "$B" 10 40001
 	carries wa tx 400010 rping_pair "$A6" "$B6" 10 40001
 	carries wa tx $((20 << 20)) perftest "$A" "$B" ib_write_bw -n 20 -s $((1 << 20))
+}
+
+# Every system gets the same binary.
+test_libtern() {
+	tern_only
+	wire
+	links
+	install_libtern
+	carries wa tx 160004 loading-cases da "$A" db "$B" 'provider.libtern*'
 }
 
 test_iwarp() {
