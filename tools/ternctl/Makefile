@@ -8,4 +8,4 @@ FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT)) -std=gnu11 -D_GNU_SOURCE -Wall -W
 $(O)/ternctl: $(wildcard *.[ch] ../../uapi/*.h) Makefile
 	@mkdir -p $(O)
 	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) \
-		-lmnl -ljansson -lrdmacm -libverbs
+		-lmnl -ljansson -lrdmacm -libverbs -ldl

@@ -5,7 +5,11 @@
 # on a stock kernel: rxe_holds* masquerade* vrfs*
 # long run: rxe_holds* srd_behind* masquerade* vrfs* port_mapper* srd_peer* firewall_beyond*
 
+. "$TOP/tests/harness/lib/installed.sh"
 . "$TOP/tests/tools/lib.sh"
+
+# These tests choose their providers themselves.
+unset RDMAV_DRIVERS
 
 INSIDE=10.0.0.1 INSIDE6=fd00::1
 OUTSIDE=10.1.0.2 OUTSIDE6=fd01::2
@@ -292,6 +296,47 @@ test_old_provider() {
 	ternctl doctor | grep '^WARNING .*ibv_next_poll'
 	umount $provider
 	ternctl --json doctor | holds "not any(f.get('warning') for f in it)"
+}
+
+# provider_is ok|WARNING TEXT: the doctor says that about da, and warns of nothing else.
+provider_is() {
+	ternctl doctor >/tmp/findings
+	grep "^$1 *programs open da through .*$2" /tmp/findings
+	refused grep -P '^WARNING +(?!programs open)[a-z]' /tmp/findings
+}
+
+test_which_provider() {
+	local bin=$TOP/build/tests/bin stock=$PROVIDERS/librxe-rdmav34.so.distrib
+
+	tern_only
+	wire
+	link da wa "$A"
+	provider_is ok 'stock provider, since libtern is not installed'
+	LD_PRELOAD=$bin/libtern.so.1 provider_is ok 'libtern, with bypass'
+	libtern provider_is ok 'libtern, since RDMAV_DRIVERS'
+
+	cp "$bin/libtern.so.1" /tmp
+	LIBTERN=/tmp/libtern.so install_libtern
+	provider_is ok "libtern, since it is in the stock provider's place"
+	LD_PRELOAD=$bin/changed-layout.so provider_is WARNING 'stock provider, .*self-check'
+	with_older_modules da provider_is WARNING 'stock provider, .*another version'
+
+	# The old provider's defect matters only while programs get that provider.
+	cp "$bin/old-librxe.so" $stock
+	provider_is ok libtern
+	tern-provider off
+	ternctl doctor >/tmp/findings
+	grep '^ok .*stock provider, since tern-provider is off' /tmp/findings
+	remedy=$(grep -A1 '^WARNING .*ibv_next_poll' /tmp/findings | tail -n1)
+	cured
+	provider_is ok libtern
+
+	tern-provider withdraw
+	ternctl doctor | grep -A1 '^WARNING .*libtern is not in its place' | grep 'tern-provider on'
+	tern-provider on
+	rm /tmp/libtern.so.1
+	finds provider 'no provider for da'
+	cured
 }
 
 # add_vrf NAME TABLE
