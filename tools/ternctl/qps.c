@@ -17,11 +17,14 @@ struct search {
 	long index;
 };
 
+/* The index is the kernel's enum ib_qp_type. SRD is a driver's own type, with a high number. */
 static const char *type_name(__u8 type)
 {
-	static const char *const names[] = { "SMI", "GSI", "RC", "UC", "UD" };
+	static const char *const names[] = {
+		"SMI", "GSI", "RC", "UC", "UD", [9] = "XRC_INI", "XRC_TGT",
+	};
 
-	return type < MNL_ARRAY_SIZE(names) ? names[type] : "SRD";
+	return type < MNL_ARRAY_SIZE(names) ? names[type] ?: "?" : "SRD";
 }
 
 static const char *state_name(__u8 state)

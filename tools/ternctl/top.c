@@ -8,7 +8,7 @@
 #include "ternctl.h"
 #include "traffic.h"
 
-#define NAMES		"%-12s %-10s"
+#define NAMES		"%-12s %-11s"
 #define CLEAR_SCREEN	"\033[H\033[J"
 
 static const struct {
