@@ -87,20 +87,23 @@ share() {
 	TERN_FUZZ_MESSAGES=$(((TERN_FUZZ_MESSAGES + $1 - 1) / $1)) "${@:2}"
 }
 
-fuzz_rings() {
-	prepare
-	links
-	share 3 fuzz-cases da "$A" db "$B" rings.rxe
+# fuzz_ring_layout links|rnics COMMAND...
+fuzz_ring_layout() {
+	"$1"
+	share 5 "${@:2}"
 	counted db rx_write_requests rx_read_requests
 	counted da req_cqe_error
 	remove_links
-	rnics
-	share 3 fuzz-cases da "$A" db "$B" rings.siw
-	counted db rx_write_requests
-	counted da req_cqe_error
-	remove_links
+}
+
+fuzz_rings() {
+	prepare
+	fuzz_ring_layout links stock fuzz-cases da "$A" db "$B" rings.rxe
+	fuzz_ring_layout links libtern fuzz-cases da "$A" db "$B" rings.libtern
+	fuzz_ring_layout rnics stock fuzz-cases da "$A" db "$B" rings.siw
+	fuzz_ring_layout rnics libtern fuzz-cases da "$A" db "$B" rings.libtern
 	srd da wa
-	share 3 srd-cases da "$A" da "$A" fuzz.rings
+	share 5 srd-cases da "$A" da "$A" fuzz.rings
 	counted da rx_read_requests req_cqe_error
 }
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* uverbs commands, ioctls and mappings, with no library between. Port A's device is of any type. */
+/*
+ * uverbs commands, ioctls and mappings, with no library between. Port A's device is of any type.
+ * Half of the inputs ask for libtern's rings, if the device has them.
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -21,7 +24,7 @@ static struct {
 
 static __u32 lkey, qpn;
 static __u8 qp_type, *memory;
-static bool efa, sound;
+static bool efa, libtern, sound;
 static int fd;
 
 /* ib_core's part of a response comes first, and the driver's follows. */
@@ -66,12 +69,47 @@ static void keep(__u32 *handle, bool made)
 }
 
 /* ib_core's structures end in an array of no length, where the driver's go. */
-static bool create(int command, const void *body, size_t length, const void *driver, size_t out)
+static bool call_with(int command, const void *body, size_t length, const void *driver,
+		      size_t driver_length, size_t out)
 {
-	__u8 both[128];
+	__u8 both[256];
 
-	memcpy(mempcpy(both, body, length), driver, sizeof(struct tern_efa_create_cq));
-	return call(command, both, length + (efa ? sizeof(struct tern_efa_create_cq) : 0), out);
+	memcpy(mempcpy(both, body, length), driver, driver_length);
+	return call(command, both, length + driver_length, out);
+}
+
+/* Adds the driver's part that the context's provider would, which for rxe and siw is none. */
+#define CREATE(command, type, body, for_efa, for_libtern) \
+	call_with(IB_USER_VERBS_CMD_##command, &(body), sizeof(struct ib_uverbs_##type), \
+		  efa ? (void *)&(for_efa) : (void *)&(for_libtern), \
+		  efa ? sizeof(for_efa) : libtern * sizeof(for_libtern), \
+		  sizeof(struct ib_uverbs_##type##_resp))
+
+/* The last attribute is a pointer, and its address stays sound. */
+static void invoke(__u16 object, __u16 method, const struct ib_uverbs_attr *attrs, __u16 count)
+{
+	union {
+		struct ib_uverbs_ioctl_hdr header;
+		__u8 bytes[256];
+	} whole = { .header = { sizeof(whole.header) + count * sizeof(*attrs), object, method,
+				count } };
+
+	whole.header.driver_id = iwarp ? RDMA_DRIVER_SIW : RDMA_DRIVER_RXE;
+	memcpy(whole.header.attrs, attrs, count * sizeof(*attrs));
+	distort(whole.header.attrs, count * sizeof(*attrs) - sizeof(attrs->data));
+	ioctl(fd, RDMA_VERBS_IOCTL, &whole);
+}
+
+/* Only this way can a command that has no response of its own get the driver's. */
+static void invoke_write(int command, const void *body, size_t length)
+{
+	struct ib_uverbs_attr attrs[] = {
+		{ UVERBS_ATTR_WRITE_CMD, 8, .data = command },
+		{ UVERBS_ATTR_CORE_IN, length, .data = (uintptr_t)body },
+		{ UVERBS_ATTR_UHW_OUT, 64, .data = (uintptr_t)response },
+	};
+
+	invoke(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE, attrs, ARRAY_SIZE(attrs));
 }
 
 static void alloc_pd(void)
@@ -97,9 +135,17 @@ static void create_cq(void)
 {
 	struct ib_uverbs_create_cq cq = { .cqe = 16, .comp_channel = -1 };
 	struct tern_efa_create_cq driver = { 0, choose_from(32, 16), 1, choose(4) };
+	struct tern_abi_create_cq ours = { choose(4) };
 
-	keep(&last.cq, create(IB_USER_VERBS_CMD_CREATE_CQ, &cq, sizeof(cq), &driver,
-			      sizeof(struct ib_uverbs_create_cq_resp)));
+	keep(&last.cq, CREATE(CREATE_CQ, create_cq, cq, driver, ours));
+}
+
+static void resize_cq(void)
+{
+	struct ib_uverbs_resize_cq cq = { 0, last.cq, choose_from(32, 1) };
+	struct tern_abi_create_cq ours = { choose(4) };
+
+	CREATE(RESIZE_CQ, resize_cq, cq, ours, ours);
 }
 
 static void create_qp(void)
@@ -111,9 +157,9 @@ static void create_qp(void)
 		efa ? choose_from(IBV_QPT_DRIVER, IBV_QPT_UD) : IBV_QPT_RC + choose(4) % 3,
 		choose(4) == 1,
 	};
+	struct tern_abi_create_qp ours = { .flags = choose(2) };
 
-	if (!create(IB_USER_VERBS_CMD_CREATE_QP, &qp, sizeof(qp), &driver,
-		    sizeof(struct ib_uverbs_create_qp_resp)))
+	if (!CREATE(CREATE_QP, create_qp, qp, driver, ours))
 		return;
 	last.qp = response[0];
 	qpn = response[1];
@@ -194,7 +240,11 @@ static void resize_srq(void)
 
 	distort(&command, offsetof(typeof(command), driver));
 	sound = true;
-	call(IB_USER_VERBS_CMD_MODIFY_SRQ, &command, sizeof(command), 0);
+	if (libtern)
+		invoke_write(IB_USER_VERBS_CMD_MODIFY_SRQ, &command,
+			     offsetof(typeof(command), driver));
+	else
+		call(IB_USER_VERBS_CMD_MODIFY_SRQ, &command, sizeof(command), 0);
 	sound = was_sound;
 }
 
@@ -202,7 +252,7 @@ static void use(void)
 {
 	switch (choose(12)) {
 	case 0:
-		ASK(RESIZE_CQ, resize_cq, 0, last.cq, 32);
+		resize_cq();
 		break;
 	case 1:
 		TELL(REQ_NOTIFY_CQ, req_notify_cq, last.cq, choose(2));
@@ -263,26 +313,19 @@ static void destroy(void)
 	}
 }
 
-/* The last attribute is a pointer, and its address stays sound. */
-static void invoke(__u16 object, __u16 method, const struct ib_uverbs_attr *attrs, __u16 count)
-{
-	union {
-		struct ib_uverbs_ioctl_hdr header;
-		__u8 bytes[256];
-	} whole = { .header = { sizeof(whole.header) + count * sizeof(*attrs), object, method,
-				count, .driver_id = RDMA_DRIVER_RXE } };
-
-	memcpy(whole.header.attrs, attrs, count * sizeof(*attrs));
-	distort(whole.header.attrs, count * sizeof(*attrs) - sizeof(attrs->data));
-	ioctl(fd, RDMA_VERBS_IOCTL, &whole);
-}
-
 static void ring_doorbell(void)
 {
 	struct ib_uverbs_attr qp = { TERN_ATTR_DOORBELL_QP, .data = last.qp };
 
 	invoke(UVERBS_OBJECT_QP,
 	       choose_from(TERN_METHOD_QP_SEND_DOORBELL, TERN_METHOD_QP_RECV_DOORBELL), &qp, 1);
+}
+
+static void read_clock(void)
+{
+	struct ib_uverbs_attr time = { TERN_ATTR_READ_CLOCK_TIME, 8, .data = (uintptr_t)response };
+
+	invoke(UVERBS_OBJECT_DEVICE, TERN_METHOD_DEVICE_READ_CLOCK, &time, 1);
 }
 
 static void advise(void)
@@ -305,7 +348,7 @@ static void map(void)
 	struct {
 		__u32 page;
 		__u8 pages, rights, private;
-	} how = { 0x91 + choose(8), 1, PROT_READ | PROT_WRITE };
+	} how = { 0x100 + choose(8), 1, PROT_READ | PROT_WRITE };
 	size_t length;
 	__u8 *start;
 
@@ -324,8 +367,9 @@ static void play(void)
 {
 	static void (*const moves[])(void) = {
 		alloc_pd, reg_mr, create_cq, create_qp, create_ah, make, start_qp, change_qp,
-		change_qp, use, use, use, destroy, ring_doorbell, advise, map,
+		change_qp, use, use, use, destroy, ring_doorbell, read_clock, advise, map,
 	};
+	struct tern_abi_hello hello = { TERN_ABI_MAGIC, TERN_ABI_VERSION };
 	char path[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX];
 
 	snprintf(path, sizeof(path), "/dev/infiniband/%s", port_a.device->dev_name);
@@ -333,7 +377,10 @@ static void play(void)
 	check(fd >= 0);
 	memset(&last, 0, sizeof(last));
 	sound = true;
-	check(ASK(GET_CONTEXT, get_context));
+	libtern = !efa && choose(2);
+	check(call_with(IB_USER_VERBS_CMD_GET_CONTEXT, &(struct ib_uverbs_get_context){},
+			sizeof(struct ib_uverbs_get_context), &hello, libtern * sizeof(hello),
+			sizeof(struct ib_uverbs_get_context_resp)));
 	check_eq(close(response[0]), 0);
 	alloc_pd();
 	create_cq();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Requests that side A writes into its rings by hand, for a sound side B. SRD has its own. */
 #include <rdma/ib_user_verbs.h>
+#include <tern_provider.h>
 #include <tern_rxe.h>
 #include <tern_siw.h>
 
@@ -15,9 +16,10 @@ struct target {
 };
 
 static struct target targets[3], *t;
+static void (*push_send)(void), (*push_receive)(void);
 
 /* A pair's last four mappings are its QPs' rings, and side A's come first. */
-static void open_target(struct target *target, enum ibv_qp_type type)
+static void open_target(struct target *target, enum ibv_qp_type type, bool send_first)
 {
 	struct pair *p;
 
@@ -25,7 +27,7 @@ static void open_target(struct target *target, enum ibv_qp_type type)
 	p = create_pair(.type = type, .depth = VICTIM_DEPTH, .recv_cq_size = 1024, .rnr_timer = 1,
 			.rnr_retry = 1);
 	check_eq(nr_mappings, 8);
-	*target = (struct target){ p, mappings[iwarp ? 4 : 5], mappings[iwarp ? 5 : 4] };
+	*target = (struct target){ p, mappings[5 - send_first], mappings[4 + send_first] };
 	victim_open(&p->a);
 	victim_open(&p->b);
 }
@@ -149,6 +151,69 @@ static void siw_receive(void)
 	siw_push(t->recv, &t->received, &entry, sizeof(entry));
 }
 
+/* The pair's QPs have room for so many scatter entries, and so much inline data. */
+static size_t libtern_send_stride(void)
+{
+	return (sizeof(struct tern_abi_send) + INLINE_LIMIT + 63) & ~63;
+}
+
+static size_t libtern_recv_stride(void)
+{
+	return sizeof(struct tern_abi_recv) + SGE_LIMIT * sizeof(struct ib_uverbs_sge);
+}
+
+static void libtern_push(struct tern_abi_ring *ring, size_t stride, const void *entry,
+			 size_t length)
+{
+	__u32 index = ring->producer;
+
+	memcpy((void *)(ring + 1) + index++ % VICTIM_DEPTH * stride, entry, length);
+	if (choose(64) == 1)
+		distort(&index, sizeof(index));
+	__atomic_store_n(&ring->producer, index, __ATOMIC_RELEASE);
+}
+
+static void libtern_send(void)
+{
+	struct pair *p = t->pair;
+	struct {
+		struct tern_abi_send head;
+		struct ib_uverbs_sge sge[2];
+	} entry = { { .opcode = choose_from(0, 0, 1, 2, 2, 3, 4, 4, 5, 6, choose(16)),
+		      .flags = choose_from(IBV_SEND_SIGNALED, 0, 0, choose(32)),
+		      .invalidate_rkey = t->window->rkey, .rkey = p->b.mr->rkey } };
+	struct tern_abi_send *head = &entry.head;
+
+	head->count = put_list(entry.sge);
+	if (head->flags & IBV_SEND_INLINE)
+		head->count = 8;
+	if (p->options.type == IBV_QPT_UD) {
+		head->opcode = IBV_WR_SEND + head->opcode % 2;
+		head->ud = (typeof(head->ud)){ 1 + choose(2), p->b.qp->qp_num, QKEY };
+	} else if (head->opcode == IBV_WR_BIND_MW) {
+		head->rkey = t->window->rkey;
+		head->bind = (typeof(head->bind)){ choose_address(&p->a), 100, p->a.mr->lkey,
+						   REMOTE_RIGHTS };
+	} else {
+		/* The last two are also a FLUSH's length and its type. */
+		head->rdma = (typeof(head->rdma)){ choose_address(&p->b), 8, 1 };
+	}
+	distort(&entry, sizeof(entry));
+	libtern_push(t->send, libtern_send_stride(), &entry, sizeof(entry));
+}
+
+static void libtern_receive(void)
+{
+	struct {
+		struct tern_abi_recv head;
+		struct ib_uverbs_sge sge[2];
+	} entry = {};
+
+	entry.head.num_sge = put_list(entry.sge);
+	distort(&entry, sizeof(entry));
+	libtern_push(t->recv, libtern_recv_stride(), &entry, sizeof(entry));
+}
+
 static void disconnect(struct side *s)
 {
 	if (s->id) {
@@ -173,10 +238,10 @@ static void play(void)
 	while (more_input()) {
 		for (int count = 1 + choose(8); count; count--) {
 			victim_receive(&p->b);
-			(iwarp ? siw_send : rxe_send)();
+			push_send();
 		}
 		ring_doorbell();
-		(iwarp ? siw_receive : rxe_receive)();
+		push_receive();
 		if (p->options.type != IBV_QPT_UD)
 			victim_send(&p->b, IBV_WR_SEND);
 		if (!iwarp && choose(4) == 1 && state_of(&p->a) != IBV_QPS_RTS) {
@@ -189,18 +254,35 @@ static void play(void)
 	disconnect(&p->b);
 }
 
-CASE(rxe)
+static void open_targets_with_windows(bool send_first)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(targets); i++) {
-		open_target(&targets[i], IBV_QPT_RC + i);
+	for (size_t i = 0; i < (iwarp ? 1 : ARRAY_SIZE(targets)); i++) {
+		open_target(&targets[i], IBV_QPT_RC + i, send_first);
 		targets[i].window = ibv_alloc_mw(targets[i].pair->a.pd, IBV_MW_TYPE_2);
 		check(targets[i].window);
 	}
+}
+
+CASE(rxe)
+{
+	push_send = rxe_send;
+	push_receive = rxe_receive;
+	open_targets_with_windows(false);
+	fuzz(play);
+}
+
+CASE(libtern)
+{
+	push_send = libtern_send;
+	push_receive = libtern_receive;
+	open_targets_with_windows(true);
 	fuzz(play);
 }
 
 CASE(siw)
 {
-	open_target(targets, IBV_QPT_RC);
+	push_send = siw_send;
+	push_receive = siw_receive;
+	open_target(targets, IBV_QPT_RC, true);
 	fuzz(play);
 }
