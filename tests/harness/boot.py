@@ -73,7 +73,7 @@ class Boot:
     def console(self, test: Test) -> list[str]:
         """The kernel's log during a test: from its first oops or warning, or else its last lines."""
         text = (self.out / "console.log").read_text(errors="replace")
-        lines = text.partition(f"test: {test.file} {test.function}\n")[2].splitlines()
+        lines = text.partition(f"test: {test.file} {test.function} {test.provider}\n")[2].splitlines()
         for i, line in enumerate(lines):
             if "] test: " in line:
                 del lines[i:]
@@ -90,7 +90,7 @@ class Boot:
     def run_test(self, test: Test) -> tuple[str, bool]:
         """Returns the verdict, and whether the guest gave it."""
         start = time.monotonic()
-        self.order(f"{test.file} {test.function} {test.time_limit}\n")
+        self.order(f"{test.file} {test.function} {test.time_limit} {test.provider}\n")
         output, result = self.until("@@ end", test.time_limit + CLEANUP_SECONDS)
         verdict, _, why = (result or "fail the guest died or hung").partition(" ")
         if verdict == "fail":

@@ -4,7 +4,7 @@
 import fnmatch
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -24,6 +24,7 @@ class Test:
     boot_args: str
     peer_tern: str
     uses_siw: bool
+    provider: str = "stock"
 
     @property
     def path(self) -> Path:
@@ -39,7 +40,8 @@ class Test:
 
     @property
     def name(self) -> str:
-        return f"{self.path.with_suffix('')}/{self.function.removeprefix('test_')}"
+        suffix = "" if self.provider == "stock" else f"+{self.provider}"
+        return f"{self.path.with_suffix('')}/{self.function.removeprefix('test_')}{suffix}"
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,14 @@ def tests_in(file: Path) -> list[Test]:
                     tuple(usual.split()), tuple(long.split()), setting("boot arguments"),
                     setting("the second guest's Tern"), bool(re.search(r"siw_link|meet_siw", text)))
 
-    return [test(function) for function in re.findall(r"^(test_\w+) *\(\)", text, re.M)]
+    def through_libtern(stock: Test) -> Test:
+        """It runs once, on the test's first kernel."""
+        first = (stock.kernels or stock.long_kernels)[:1]
+        soon = bool(stock.kernels) and is_among(stock.function, "through libtern too")
+        return replace(stock, provider="libtern", kernels=first * soon, long_kernels=first * (not soon))
+
+    tests = [test(function) for function in re.findall(r"^(test_\w+) *\(\)", text, re.M)]
+    return tests + [through_libtern(test) for test in tests if setting("through libtern too")]
 
 
 def all_tests() -> list[Test]:

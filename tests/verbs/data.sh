@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Every operation delivers its bytes, over each kind of path.
 # long run: ipv6_single*
+# through libtern too: ipv4_bursts
 
 . "$TOP/tests/verbs/lib.sh"
 

@@ -4,6 +4,7 @@
 # time limit: 900 s
 # long run
 # kernels: newest
+# through libtern too
 
 . "$TOP/tests/verbs/lib.sh"
 

@@ -3,6 +3,7 @@
 # The longest message.
 # kernels: newest
 # long run
+# through libtern too
 
 . "$TOP/tests/verbs/lib.sh"
 

@@ -3,6 +3,7 @@
 # Memory windows, huge pages, fork and on-demand paging.
 # A user-mode kernel has no huge pages.
 # on a stock kernel: kinds
+# through libtern too: windows
 
 . "$TOP/tests/verbs/lib.sh"
 

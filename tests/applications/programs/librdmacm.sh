@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # librdmacm's programs, which connect through QP1.
 # long run: ipv6*
+# through libtern too: ipv4
 
 # cm_programs MTU FROM TO
 cm_programs() {
