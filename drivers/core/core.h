@@ -14,6 +14,7 @@
 
 #include <tern/compat.h>
 #include <tern/core/qp.h>
+#include <tern/core/raw.h>
 
 #define TERN_MAX_OBJECTS	BIT(20)		/* of each kind, on each device */
 #define TERN_MAX_WR		(BIT(15) - 1)
@@ -55,14 +56,23 @@ static inline void tern_object_uncharge(struct ib_device *ibdev, enum tern_objec
 	atomic_dec(&to_tern_device(ibdev)->objects[kind]);
 }
 
+static inline const struct tern_transport *tern_transport_among(const struct tern_transport *list,
+								enum ib_qp_type type)
+{
+	for (; list->opcodes; list++)
+		if (list->type == type)
+			return list;
+	return NULL;
+}
+
 /* Returns how a device carries a type of QP, or NULL if it does not offer the type. */
 static inline const struct tern_transport *tern_transport_find(const struct tern_device *dev,
 							       enum ib_qp_type type)
 {
-	for (const struct tern_transport *t = dev->driver->transports; t->opcodes; t++)
-		if (t->type == type)
-			return t;
-	return NULL;
+	const struct tern_driver *driver = dev->driver;
+
+	return tern_transport_among(driver->transports, type) ?:
+	       (driver->raw ? tern_transport_among(driver->raw->transports, type) : NULL);
 }
 
 /* ah.c */

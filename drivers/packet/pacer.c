@@ -175,7 +175,7 @@ void tern_pacer_charge(struct tern_pacer *pacer, u32 bytes, u32 packets, bool ur
 {
 	/* If the flow leaves room for the link layer's headers, @bytes includes them. */
 	if (!pacer->flow->link_header_len)
-		bytes += packets * PACKET_OVERHEAD;
+		bytes += packets * (pacer->flow->link->ops->packet_overhead ?: PACKET_OVERHEAD);
 
 	/* Urgent packets do not wait for the limit, so at a low one they could use all of it. */
 	if (pacer_is_limited(pacer) && !urgent)

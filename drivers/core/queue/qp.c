@@ -51,7 +51,8 @@ static int qp_check_init_attr(const struct tern_transport *transport,
 	u32 max_wr = TERN_MAX_WR + layout->uses_every_slot;
 	const struct ib_qp_cap *cap = &init->cap;
 
-	if (init->create_flags || (init->rwq_ind_tbl && !transport->takes_wq_table))
+	if (init->create_flags & ~transport->create_flags ||
+	    (init->rwq_ind_tbl && !transport->takes_wq_table))
 		return -EOPNOTSUPP;
 	/* Neither a stock provider's request nor a kernel consumer's can name an SRQ. */
 	if (transport->type == IB_QPT_XRC_INI && !layout->every_verb)
@@ -223,7 +224,8 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	hrtimer_setup(&qp->wakeup, qp_wakeup_expired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	tern_events_start(&qp->events, qp_deliver_event);
 
-	err = qp_set_user(qp);
+	err = transport->accept ? transport->accept(qp, init, udata) : 0;
+	err = err ?: qp_set_user(qp);
 	if (err)
 		goto free_qp;
 

@@ -15,6 +15,7 @@ struct tern_av;
 struct tern_device;
 struct tern_layout;
 struct tern_parent;
+struct tern_raw_ops;
 struct tern_transport;
 
 /* IEEE has assigned Tern no OUI. This one is locally administered, so no vendor has it. */
@@ -51,6 +52,7 @@ enum tern_object {
  * @layout: the layout of the stock provider that binds to its devices
  * @libtern: the layout of Tern's own provider, which a context gets instead if it asks; or NULL
  * @transports: the QP types that its devices offer; ends with an empty entry
+ * @raw: gives its devices raw packet QPs; or NULL
  * @ops: the module that owns its devices, and the verbs that describe their port
  * @counters: the hw_counters that its devices show, in order; ends with an empty entry. See
  *	<tern/core/counters.h>.
@@ -73,6 +75,7 @@ struct tern_driver {
 	const struct tern_layout *layout;
 	const struct tern_layout *libtern;
 	const struct tern_transport *transports;
+	const struct tern_raw_ops *raw;
 	const struct ib_device_ops *ops;
 	const struct rdma_stat_desc *counters;
 	u32 last_qpn;

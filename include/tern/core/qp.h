@@ -220,6 +220,7 @@ struct tern_qp_detail {
  * @type: the QP type
  * @opcodes: a bit for each &enum ib_wr_opcode that such a QP can send, or can receive if it has
  *	@no_sq; never 0
+ * @create_flags: the bits from &enum ib_qp_create_flags that such a QP may have
  * @no_sq: such a QP has no send queue and no send CQ
  * @no_rq: such a QP has no receive queue, SRQ or receive CQ of its own
  * @takes_wq_table: such a QP may have a table of work queues in place of its receive queue. Its
@@ -237,6 +238,8 @@ struct tern_qp_detail {
  * @alloc: allocates the transport's structure, zeroed, which begins with a &struct tern_qp
  * @free: the RCU callback that frees that structure
  * @allows: returns whether a QP may go from one state to another, with the attributes in a mask
+ * @accept: may refuse a new QP before its queues are made, and may keep what it needs from the
+ *	arguments, for @free to free. It may be NULL.
  * @create: sets up the transport's part of a QP
  * @destroy: undoes @create, for a QP in the reset state
  * @options: returns the TERN_ECE_* extensions that the QP can use. It is called before @create, and
@@ -256,6 +259,7 @@ struct tern_qp_detail {
 struct tern_transport {
 	enum ib_qp_type type;
 	u64 opcodes;
+	u32 create_flags;
 	bool no_sq;
 	bool no_rq;
 	bool takes_wq_table;
@@ -270,6 +274,8 @@ struct tern_transport {
 	void (*free)(struct rcu_head *rcu);
 	bool (*allows)(enum ib_qp_state now, enum ib_qp_state next, enum ib_qp_type type,
 		       enum ib_qp_attr_mask mask);
+	int (*accept)(struct tern_qp *qp, const struct ib_qp_init_attr *init,
+		      struct ib_udata *udata);
 	int (*create)(struct tern_qp *qp);
 	void (*destroy)(struct tern_qp *qp);
 	u32 (*options)(struct tern_qp *qp);

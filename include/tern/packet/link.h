@@ -51,6 +51,7 @@ static inline void tern_count_received(struct tern_device *dev, u32 packets, u32
  * struct tern_link_ops - how a link layer sends bursts
  * @flow_size: the size of the link layer's structure that begins with a &struct tern_flow
  * @headroom: the skb headroom that the link layer needs in front of a burst
+ * @packet_overhead: the bytes that the wire adds to each packet, for pacing; 0 for RoCE's
  * @has_queues: the link layer keeps each service level's bursts in order, from whichever CPU
  * @dcqcn: the link layer's settings for DCQCN
  * @open_flow: prepares a closed flow for its address, which is not local. It sets the flow's
@@ -65,6 +66,7 @@ static inline void tern_count_received(struct tern_device *dev, u32 packets, u32
 struct tern_link_ops {
 	size_t flow_size;
 	u32 headroom;
+	u32 packet_overhead;
 	bool has_queues;
 	const struct tern_dcqcn_settings *dcqcn;
 	void (*open_flow)(struct tern_flow *flow, u32 src_qpn, u32 dest_qpn);
