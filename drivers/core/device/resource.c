@@ -41,6 +41,7 @@ static int res_put_traffic(struct sk_buff *msg, const struct tern_qp *qp)
 static int res_put_qp(struct sk_buff *msg, struct tern_qp *qp)
 {
 	struct tern_qp_detail detail = {};
+	u64 limit_kbps;
 	bool polled;
 
 	tern_qp_lock(qp);
@@ -51,11 +52,13 @@ static int res_put_qp(struct sk_buff *msg, struct tern_qp *qp)
 	polled = qp->sq.watch.list;
 	if (tern_qp_state(qp) != IB_QPS_RESET && qp->transport->describe)
 		qp->transport->describe(qp, &detail);
+	limit_kbps = qp->sq.limit.kbps;
 	tern_qp_unlock(qp);
 
 	if (!detail.rate_kbps && detail.rtt_ns)
 		detail.rate_kbps = div_u64((u64)detail.window * BITS_PER_BYTE * NSEC_PER_MSEC,
 					   detail.rtt_ns);
+	detail.rate_kbps = min_not_zero(detail.rate_kbps, limit_kbps);
 
 	return res_put_peer(msg, &detail.peer) ?: res_put_traffic(msg, qp) ?:
 	       rdma_nl_put_driver_u64(msg, "resent_pkts", detail.resent) ?:

@@ -21,6 +21,10 @@
 			  BIT_ULL(IB_WR_RDMA_WRITE_WITH_IMM) | \
 			  BIT_ULL(IB_WR_ATOMIC_CMP_AND_SWP) | BIT_ULL(IB_WR_ATOMIC_FETCH_AND_ADD))
 
+/* Each segment of a WRITE has its own address, and DDP lets the peer send them in any order. */
+#define IWARP_ORDERED_OPCODES (BIT_ULL(IB_WR_SEND) | BIT_ULL(IB_WR_SEND_WITH_INV) | \
+			       BIT_ULL(IB_WR_RDMA_READ))
+
 static struct tern_qp *iwarp_qp_alloc(void)
 {
 	struct iwarp_qp *q = kzalloc_obj(*q, GFP_KERNEL_ACCOUNT);
@@ -183,6 +187,8 @@ const struct tern_transport iwarp_transports[] = {
 		.opcodes = IWARP_WR_OPCODES,
 		.send_error_is_fatal = true,
 		.drain_closes = true,
+		.paces = true,
+		.ordered_opcodes = IWARP_ORDERED_OPCODES,
 		.alloc = iwarp_qp_alloc,
 		.free = iwarp_qp_free,
 		.allows = iwarp_qp_allows,

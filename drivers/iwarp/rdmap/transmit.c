@@ -87,7 +87,7 @@ static int rdmap_add_zero_copy(struct iwarp_qp *q, struct iwarp_frame *frame,
 	int err;
 
 	if (!q->req.use_zero_copy || length < MIN_ZERO_COPY_LEN || q->stream->tx.mss ||
-	    left < tail_len + PAGE_SIZE)
+	    left < tail_len + PAGE_SIZE || q->qp.sq.limit.kbps)
 		return -EFAULT;
 	zc = rdmap_get_zero_copy(q);
 	if (!zc)
@@ -253,6 +253,37 @@ static int rdmap_send_read_request(struct iwarp_qp *q, struct tern_send_wqe *wqe
 	});
 }
 
+static int rdmap_send_frame(struct iwarp_qp *q, struct tern_send_wqe *wqe)
+{
+	if (tern_wqe_is_rd_atomic(wqe))
+		return rdmap_send_read_request(q, wqe);
+	if (wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM)
+		return rdmap_send_write_with_imm(q, wqe);
+	return rdmap_send_message(q, wqe);
+}
+
+/*
+ * Sends a frame that fits the rate limit, or else fills one segment. Pacing the socket instead
+ * would slow the responses too, and would complete requests long before they left.
+ */
+static int rdmap_send_paced_frame(struct iwarp_qp *q, struct tern_send_wqe *wqe)
+{
+	struct tern_rate_limit *limit = &q->qp.sq.limit;
+	u32 allowance = tern_rate_limit_allowance(limit, ktime_get_ns());
+	struct ddp_tx *tx = &q->stream->tx;
+	u32 before = tx->len;
+	int err;
+
+	if (!allowance) {
+		tern_sq_wake_at(&q->qp, tern_rate_limit_due(limit));
+		return -EAGAIN;
+	}
+	tx->limit = min_t(u64, tx->limit, (u64)before + max(allowance, rdmap_tcp_mss(q)));
+	err = rdmap_send_frame(q, wqe);
+	tern_rate_limit_charge(limit, tx->len - before);
+	return err;
+}
+
 /*
  * The next request has an error. Earlier requests may complete first, unless this one is partly
  * sent: a partial message would block the responses that the peer is waiting for.
@@ -287,12 +318,10 @@ static int rdmap_send_request(struct iwarp_qp *q)
 
 	if (tern_wqe_is_local(wqe))
 		tern_sq_run_local(&q->qp, wqe);
-	else if (tern_wqe_is_rd_atomic(wqe))
-		err = rdmap_send_read_request(q, wqe);
-	else if (wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM)
-		err = rdmap_send_write_with_imm(q, wqe);
+	else if (unlikely(q->qp.sq.limit.kbps))
+		err = rdmap_send_paced_frame(q, wqe);
 	else
-		err = rdmap_send_message(q, wqe);
+		err = rdmap_send_frame(q, wqe);
 
 	if (!err && !rdmap_is_in_mid_request(req) && wqe->status == IB_WC_SUCCESS) {
 		req->next++;
