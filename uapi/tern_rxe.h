@@ -67,6 +67,7 @@ struct tern_rxe_data {
  * @invalidate_rkey: the key to invalidate
  * @rdma: the operands of WRITE and READ
  * @atomic: the operands of the atomics
+ * @flush: the operands of a FLUSH; the provider puts the length in @data instead
  * @ud: the destination of a datagram; its ah is the number from a &struct tern_rxe_ah
  * @bind: the operands of a memory window's bind; only the low byte of new_key is used
  * @unused1: ignored
@@ -92,6 +93,13 @@ struct tern_rxe_send {
 			__aligned_u64 swap;
 			__u32 rkey;
 		} atomic;
+		struct {
+			__aligned_u64 addr;
+			__u32 unused;
+			__u32 rkey;
+			__u8 type;
+			__u8 level;
+		} flush;
 		struct {
 			__u32 qpn;
 			__u32 qkey;

@@ -13,6 +13,7 @@
  */
 #include <linux/jhash.h>
 #include <rdma/ib_mad.h>
+#include <tern_ece.h>
 
 #include "ibta.h"
 
@@ -59,6 +60,30 @@ static const struct ib_mad_reg_req registration = {
 	.method_mask = { BIT(IB_MGMT_METHOD_SEND) },
 };
 
+/* ECE's options are the agreement's feature bits. ID tags have no option, and follow bursts. */
+static_assert(TERN_ECE_BURSTS == TERN_FEATURE_BURSTS);
+static_assert(TERN_ECE_SELECTIVE_REPEAT == TERN_FEATURE_SELECTIVE);
+static_assert(TERN_ECE_MULTIPATH == TERN_FEATURE_PATHS);
+static_assert(TERN_ECE_CONGESTION_WINDOW == TERN_FEATURE_CONGESTION);
+
+/* Leaves out the features that the QP's service cannot use, and those that need a missing one. */
+static u32 agreement_usable(const struct tern_qp *qp, u32 features)
+{
+	if (qp->type == IB_QPT_UC || !(features & TERN_FEATURE_SELECTIVE))
+		features &= ~TERN_SELECTIVE_FEATURES;
+	return features & TERN_FEATURE_BURSTS ? features : features & ~TERN_FEATURE_ID_TAGS;
+}
+
+/* Returns a connected QP's options for ECE. A link layer that makes no offers always has bursts. */
+u32 tern_agreement_options(struct tern_qp *qp)
+{
+	const struct tern_hca_ops *ops = to_tern_hca(qp->dev)->ops;
+
+	if (!ops->features)
+		return TERN_ECE_BURSTS;
+	return agreement_usable(qp, ops->features(&qp->av)) & TERN_ECE_EXTENSIONS;
+}
+
 /* Starts afresh for a QP that has been given an address vector. Both sides are locked. */
 void tern_agreement_reset(struct tern_hca_qp *q)
 {
@@ -72,9 +97,7 @@ void tern_agreement_reset(struct tern_hca_qp *q)
 	q->peer = peer;
 
 	q->offered = q->service == IB_OPCODE_UD || av->local || !ops->features ? 0 :
-		     ops->features(av);
-	if (!q->reliable || !(q->offered & TERN_FEATURE_SELECTIVE))
-		q->offered &= ~TERN_SELECTIVE_FEATURES;
+		     agreement_usable(&q->qp, ops->features(av) & ~q->qp.declined);
 	q->heard = false;
 	q->confirmed = false;
 	q->req.switching = false;

@@ -17,6 +17,7 @@ const struct rdma_stat_desc tern_hca_counters[] = {
 	TERN_COUNTER("rx_write_requests", TERN_RX_WRITE_REQUESTS),
 	TERN_COUNTER("rx_read_requests", TERN_RX_READ_REQUESTS),
 	TERN_COUNTER("rx_atomic_requests", TERN_RX_ATOMIC_REQUESTS),
+	TERN_COUNTER("rx_flush_requests", TERN_RX_FLUSH_REQUESTS),
 	TERN_COUNTER("poller_wakeups", TERN_POLLER_WAKEUPS),
 	TERN_COUNTER("polled_doorbells", TERN_POLLED_DOORBELLS),
 

@@ -21,6 +21,7 @@ static inline void tern_requester_follow_bursts(struct tern_hca_qp *q)
 /* agreement.c */
 int tern_agreement_init(void);
 void tern_agreement_exit(void);
+u32 tern_agreement_options(struct tern_qp *qp);
 void tern_agreement_reset(struct tern_hca_qp *q);
 void tern_agreement_offer(struct tern_qp *qp);
 

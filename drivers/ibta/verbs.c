@@ -11,7 +11,12 @@
 			 BIT_ULL(IB_WR_LOCAL_INV) | BIT_ULL(IB_WR_BIND_MW))
 #define RC_OPCODES	(UC_OPCODES | BIT_ULL(IB_WR_SEND_WITH_INV) | BIT_ULL(IB_WR_RDMA_READ) | \
 			 BIT_ULL(IB_WR_ATOMIC_CMP_AND_SWP) | BIT_ULL(IB_WR_ATOMIC_FETCH_AND_ADD) | \
-			 BIT_ULL(TERN_WR_ATOMIC_WRITE))
+			 BIT_ULL(TERN_WR_ATOMIC_WRITE) | BIT_ULL(TERN_WR_FLUSH))
+
+/* Packets are placed in PSN order, so the data of all these opcodes is. */
+#define UC_ORDERED	(UD_OPCODES | BIT_ULL(IB_WR_RDMA_WRITE) | \
+			 BIT_ULL(IB_WR_RDMA_WRITE_WITH_IMM))
+#define RC_ORDERED	(UC_ORDERED | BIT_ULL(IB_WR_SEND_WITH_INV) | BIT_ULL(IB_WR_RDMA_READ))
 
 /* The local ACK timeout is this unit times two to the power of the timeout attribute. */
 #define TIMEOUT_UNIT_NS	4096ULL
@@ -100,6 +105,18 @@ static int ibta_qp_create(struct tern_qp *qp)
 	return -ENOMEM;
 }
 
+/* Only the requester is paced. Slow responses would look to the peer like lost ones. */
+static bool ibta_prepare_pacer(struct tern_hca_qp *q)
+{
+	struct tern_sq *sq = &q->qp.sq;
+	bool ready;
+
+	spin_lock_bh(&sq->side.lock);
+	ready = tern_pacer_obey(q->req.flow, &sq->limit, tern_mtu(q));
+	spin_unlock_bh(&sq->side.lock);
+	return ready;
+}
+
 static int ibta_qp_prepare(struct tern_qp *qp, const struct ib_qp_attr *attr, int mask,
 			   const struct tern_av *av)
 {
@@ -112,6 +129,8 @@ static int ibta_qp_prepare(struct tern_qp *qp, const struct ib_qp_attr *attr, in
 	if (mask & IB_QP_PATH_MTU && !av->local &&
 	    attr->path_mtu > to_tern_hca(dev)->ops->active_mtu(dev))
 		return -EINVAL;
+	if (mask & IB_QP_RATE_LIMIT && attr->rate_limit && !ibta_prepare_pacer(to_hca_qp(qp)))
+		return -ENOMEM;
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC && to_hca_qp(qp)->reliable)
 		return tern_rc_size_history(to_hca_qp(qp), attr->max_dest_rd_atomic);
 	return 0;
@@ -176,10 +195,15 @@ static void ibta_qp_apply(struct tern_qp *qp, enum ib_qp_state next, int mask)
 		q->pkey = &to_tern_hca(qp->dev)->pkeys[attr->pkey_index];
 	if (mask & IB_QP_PATH_MTU)
 		ibta_set_mtu(q, attr->path_mtu);
+	if (mask & IB_QP_PATH_MTU && q->req.flow->pacer)
+		tern_pacer_set_mtu(q->req.flow->pacer, tern_mtu(q));
 	if (mask & IB_QP_AV) {
 		tern_agreement_reset(q);
 		tern_flow_set_av(q->req.flow, &qp->av, qp->qpn, attr->dest_qp_num);
 		tern_flow_set_av(q->resp.flow, &qp->av, qp->qpn, attr->dest_qp_num);
+		/* A link layer may switch extensions on with no agreement. */
+		q->req.flow->features &= ~qp->declined;
+		q->resp.flow->features &= ~qp->declined;
 		tern_requester_follow_bursts(q);
 	}
 	if (mask & IB_QP_RQ_PSN)
@@ -259,17 +283,30 @@ static void ibta_qp_respond(struct tern_qp *qp)
 	.stop = ibta_qp_stop
 
 const struct tern_transport tern_hca_transports[] = {
-	{ .type = IB_QPT_RC, .opcodes = RC_OPCODES, .send_error_is_fatal = true, IBTA_QP_OPS },
+	{
+		.type = IB_QPT_RC, .opcodes = RC_OPCODES, .send_error_is_fatal = true,
+		.paces = true, .ordered_opcodes = RC_ORDERED, .options = tern_agreement_options,
+		IBTA_QP_OPS
+	},
 	{
 		.type = IB_QPT_XRC_INI, .opcodes = RC_OPCODES, .no_rq = true,
-		.send_error_is_fatal = true, IBTA_QP_OPS
+		.send_error_is_fatal = true, .paces = true,
+		.ordered_opcodes = BIT_ULL(IB_WR_RDMA_READ), .options = tern_agreement_options,
+		IBTA_QP_OPS
 	},
 	{
 		.type = IB_QPT_XRC_TGT, .opcodes = RC_OPCODES, .no_sq = true, .no_rq = true,
-		IBTA_QP_OPS
+		.ordered_opcodes = RC_ORDERED & ~BIT_ULL(IB_WR_RDMA_READ),
+		.options = tern_agreement_options, IBTA_QP_OPS
 	},
-	{ .type = IB_QPT_UC, .opcodes = UC_OPCODES, IBTA_QP_OPS },
-	{ .type = IB_QPT_UD, .opcodes = UD_OPCODES, .datagram = true, IBTA_QP_OPS },
+	{
+		.type = IB_QPT_UC, .opcodes = UC_OPCODES, .paces = true,
+		.ordered_opcodes = UC_ORDERED, .options = tern_agreement_options, IBTA_QP_OPS
+	},
+	{
+		.type = IB_QPT_UD, .opcodes = UD_OPCODES, .datagram = true, .paces = true,
+		.ordered_opcodes = UD_OPCODES, IBTA_QP_OPS
+	},
 	{ .type = IB_QPT_SMI, .opcodes = UD_OPCODES, .datagram = true, IBTA_QP_OPS },
 	{ .type = IB_QPT_GSI, .opcodes = UD_OPCODES, .datagram = true, IBTA_QP_OPS },
 	{}

@@ -183,6 +183,12 @@ static enum ib_wc_status rxe_get_operands(struct tern_qp *qp, struct tern_send_w
 		wqe->bind.window = READ_ONCE(slot->bind.window_key);
 		wqe->bind.access = READ_ONCE(slot->bind.access);
 		wqe->bind.tag = READ_ONCE(slot->bind.new_key);
+	} else if (wqe->opcode == TERN_WR_FLUSH) {
+		wqe->flush.addr = READ_ONCE(slot->flush.addr);
+		wqe->flush.length = READ_ONCE(slot->data.length);
+		wqe->flush.rkey = READ_ONCE(slot->flush.rkey);
+		wqe->flush.type = READ_ONCE(slot->flush.type);
+		wqe->flush.level = READ_ONCE(slot->flush.level);
 	} else {
 		wqe->rdma.addr = READ_ONCE(slot->rdma.addr);
 		wqe->rdma.rkey = READ_ONCE(slot->rdma.rkey);
@@ -196,9 +202,10 @@ static enum ib_wc_status rxe_get_message(struct tern_qp *qp, struct tern_send_wq
 	u32 num_sge = READ_ONCE(data->num_sge);
 	u32 length = READ_ONCE(data->length);
 
-	/* The provider's ibv_wr_set_inline_data() sets a length, but not the flag. */
+	/* ibv_wr_set_inline_data() sets a length, but not the flag. A FLUSH's length is no data. */
 	if (wqe->flags & IB_SEND_INLINE || (!num_sge && length))
-		return tern_wqe_set_inline(qp, wqe, data + 1, length);
+		return tern_wqe_set_inline(qp, wqe, data + 1,
+					   wqe->opcode == TERN_WR_FLUSH ? 0 : length);
 	return tern_wqe_set_sges(qp, wqe, data + 1, num_sge);
 }
 

@@ -45,6 +45,26 @@ static void puts_the_xrceth_before_the_other_headers(struct kunit *test)
 	KUNIT_EXPECT_MEMEQ(test, header, expected, sizeof(expected));
 }
 
+static void puts_the_feth_between_the_xrceth_and_the_reth(struct kunit *test)
+{
+	static const u8 expected[] = {
+		0xbc, 0x40, 0xff, 0xff, 0x00, 0x12, 0x34, 0x56, 0x00, 0x00, 0x00, 0x07,
+		0x00, 0x65, 0x43, 0x21, 0x00, 0x00, 0x00, 0x12,
+		1, 2, 3, 4, 5, 6, 7, 8, 0xaa, 0xbb, 0xcc, 0xdd, 0, 0, 0, 9,
+	};
+	struct tern_packet pkt = {
+		.pkey = 0xffff, .dest_qpn = 0x123456, .psn = 7, .srqn = 0x654321,
+		.flush_type = TERN_FLUSH_PERSISTENT, .flush_level = TERN_FLUSH_MR,
+		.addr = 0x0102030405060708, .rkey = 0xaabbccdd, .dma_len = 9,
+	};
+	u8 header[TERN_MAX_HEADER_LEN];
+
+	tern_packet_set_opcode(&pkt, TERN_OPCODE_XRC | TERN_OPCODE_FLUSH);
+	tern_header_build(&pkt, header);
+	KUNIT_ASSERT_EQ(test, tern_header_len(pkt.traits), sizeof(expected));
+	KUNIT_EXPECT_MEMEQ(test, header, expected, sizeof(expected));
+}
+
 static void xrc_is_rc_with_an_xrceth_in_each_request(struct kunit *test)
 {
 	for (u8 operation = 0; operation < 32; operation++) {
@@ -61,9 +81,10 @@ static void knows_exactly_the_rc_uc_ud_and_control_opcodes(struct kunit *test)
 	unsigned int opcode;
 
 	for (opcode = 0; opcode < 256; opcode++) {
-		bool known = opcode <= 0x14 || opcode == 0x16 || opcode == 0x17 || opcode == 0x1d ||
-			     (opcode >= 0x20 && opcode <= 0x2b) || opcode == 0x64 ||
-			     opcode == 0x65 || opcode == 0x81 || opcode == 0xc0 || opcode == 0xc1;
+		bool known = opcode <= 0x14 || opcode == 0x16 || opcode == 0x17 || opcode == 0x1c ||
+			     opcode == 0x1d || (opcode >= 0x20 && opcode <= 0x2b) ||
+			     opcode == 0x64 || opcode == 0x65 || opcode == 0x81 ||
+			     opcode == 0xc0 || opcode == 0xc1;
 
 		/* The case above has XRC's opcodes. */
 		if ((opcode & TERN_OPCODE_SERVICE) == TERN_OPCODE_XRC)
@@ -140,6 +161,7 @@ static void rnr_times_follow_the_table(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(builds_what_the_specification_draws),
 	KUNIT_CASE(puts_the_xrceth_before_the_other_headers),
+	KUNIT_CASE(puts_the_feth_between_the_xrceth_and_the_reth),
 	KUNIT_CASE(xrc_is_rc_with_an_xrceth_in_each_request),
 	KUNIT_CASE(knows_exactly_the_rc_uc_ud_and_control_opcodes),
 	KUNIT_CASE(parses_what_it_builds),

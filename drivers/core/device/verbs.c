@@ -13,11 +13,23 @@
 #define ODP_UC	(ODP_UD | IB_ODP_SUPPORT_WRITE)
 #define ODP_RC	(ODP_UC | IB_ODP_SUPPORT_READ)
 
+/* These capabilities are in the ABI, but older kernels have no names for them. */
+#define ODP_FLUSH		BIT(6)
+#define DEVICE_FLUSH_GLOBAL	BIT_ULL(38)
+#define DEVICE_FLUSH_PERSISTENT	BIT_ULL(39)
+
 static bool device_offers(const struct tern_device *dev, enum ib_qp_type type, unsigned int opcode)
 {
 	const struct tern_transport *transport = tern_transport_find(dev, type);
 
 	return transport && transport->opcodes & BIT_ULL(opcode);
+}
+
+/* An older ib_core lets no region be registered for flushes. A QP there can still send a FLUSH. */
+static bool device_takes_flushes(const struct tern_device *dev)
+{
+	return IB_ACCESS_SUPPORTED & TERN_ACCESS_FLUSH_GLOBAL &&
+	       device_offers(dev, IB_QPT_RC, TERN_WR_FLUSH);
 }
 
 static void device_add_odp_caps(const struct tern_device *dev, struct ib_device_attr *attr)
@@ -27,6 +39,8 @@ static void device_add_odp_caps(const struct tern_device *dev, struct ib_device_
 	attr->kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
 	attr->odp_caps.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT;
 	caps->rc_odp_caps = ODP_RC | (attr->atomic_cap ? IB_ODP_SUPPORT_ATOMIC : 0);
+	if (device_takes_flushes(dev))
+		caps->rc_odp_caps |= ODP_FLUSH;
 	caps->uc_odp_caps = device_offers(dev, IB_QPT_UC, IB_WR_SEND) ? ODP_UC : 0;
 	caps->ud_odp_caps = device_offers(dev, IB_QPT_UD, IB_WR_SEND) ? ODP_UD : 0;
 }
@@ -74,6 +88,8 @@ static void device_add_optional_caps(const struct tern_device *dev,
 		attr->atomic_cap = IB_ATOMIC_HCA;
 	if (device_offers(dev, IB_QPT_RC, TERN_WR_ATOMIC_WRITE))
 		attr->device_cap_flags |= TERN_DEVICE_ATOMIC_WRITE;
+	if (device_takes_flushes(dev))
+		attr->device_cap_flags |= DEVICE_FLUSH_GLOBAL | DEVICE_FLUSH_PERSISTENT;
 	if (TERN_HAS_ODP && !dev->driver->programs_only)
 		device_add_odp_caps(dev, attr);
 	if (dev->ibdev.ops.alloc_xrcd && layout->every_verb) {

@@ -10,16 +10,6 @@
 /* The requests that wait behind an unfinished one all complete in one slice, which this bounds. */
 #define MAX_IN_PROGRESS	2048U
 
-/* A FLUSH has at least one placement type, and carries no data. */
-static enum ib_wc_status sq_check_flush(struct tern_send_wqe *wqe)
-{
-	wqe->length = 0;
-	if (!wqe->flush.type || wqe->flush.type & ~(TERN_FLUSH_GLOBAL | TERN_FLUSH_PERSISTENT) ||
-	    wqe->flush.level > TERN_FLUSH_MR)
-		return IB_WC_LOC_QP_OP_ERR;
-	return IB_WC_SUCCESS;
-}
-
 /* Makes the checks that hold for every layout, and sets the request's length. */
 static enum ib_wc_status sq_check_request(struct tern_qp *qp, struct tern_send_wqe *wqe)
 {
@@ -32,8 +22,11 @@ static enum ib_wc_status sq_check_request(struct tern_qp *qp, struct tern_send_w
 		wqe->length = 0;
 		return IB_WC_SUCCESS;
 	}
-	if (unlikely(wqe->opcode == TERN_WR_FLUSH))
-		return sq_check_flush(wqe);
+	if (unlikely(wqe->opcode == TERN_WR_FLUSH)) {
+		wqe->length = 0;
+		return tern_flush_is_valid(wqe->flush.type, wqe->flush.level) ?
+		       IB_WC_SUCCESS : IB_WC_LOC_QP_OP_ERR;
+	}
 	if (wqe->opcode == TERN_WR_ATOMIC_WRITE &&
 	    (!(wqe->flags & IB_SEND_INLINE) || wqe->length != sizeof(u64)))
 		return IB_WC_LOC_QP_OP_ERR;

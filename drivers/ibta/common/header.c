@@ -17,6 +17,10 @@
 #define NUMBER		GENMASK(23, 0)
 #define AETH_SYNDROME	GENMASK(31, 24)
 
+/* The FETH has a bit for each placement type, and a selectivity level. */
+#define FETH_TYPE	GENMASK(3, 0)
+#define FETH_LEVEL	GENMASK(5, 4)
+
 #define ONLY		(TERN_FIRST | TERN_LAST)
 #define SEND_DATA	(TERN_SEND | TERN_PAYLOAD)
 #define WRITE_DATA	(TERN_WRITE | TERN_PAYLOAD)
@@ -50,6 +54,8 @@ static const u32 operations[32] = {
 
 	[IB_OPCODE_COMPARE_SWAP]			= TERN_ATOMIC | ONLY | TERN_ATOMIC_ETH,
 	[IB_OPCODE_FETCH_ADD]				= TERN_ATOMIC | ONLY | TERN_ATOMIC_ETH,
+	[TERN_OPCODE_FLUSH]				= TERN_ATOMIC | ONLY | TERN_FETH |
+							  TERN_RETH,
 	[TERN_OPCODE_ATOMIC_WRITE]			= TERN_ATOMIC | ONLY | TERN_RETH |
 							  TERN_PAYLOAD,
 	[IB_OPCODE_ATOMIC_ACKNOWLEDGE]			= TERN_RESPONSE | TERN_ATOMIC | ONLY |
@@ -111,6 +117,9 @@ void tern_header_build(const struct tern_packet *pkt, u8 *header)
 	}
 	if (traits & TERN_XRCETH)
 		header_put32(&header, pkt->srqn & NUMBER);
+	if (traits & TERN_FETH)
+		header_put32(&header, FIELD_PREP(FETH_TYPE, pkt->flush_type) |
+			     FIELD_PREP(FETH_LEVEL, pkt->flush_level));
 	if (traits & (TERN_RETH | TERN_ATOMIC_ETH)) {
 		header_put64(&header, pkt->addr);
 		header_put32(&header, pkt->rkey);
@@ -174,6 +183,12 @@ void tern_header_parse_extensions(struct tern_packet *pkt, const u8 *at)
 	}
 	if (traits & TERN_XRCETH)
 		pkt->srqn = header_get32(&at) & NUMBER;
+	if (traits & TERN_FETH) {
+		u32 feth = header_get32(&at);
+
+		pkt->flush_type = FIELD_GET(FETH_TYPE, feth);
+		pkt->flush_level = FIELD_GET(FETH_LEVEL, feth);
+	}
 	if (traits & (TERN_RETH | TERN_ATOMIC_ETH)) {
 		pkt->addr = header_get64(&at);
 		pkt->rkey = header_get32(&at);

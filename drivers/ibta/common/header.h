@@ -44,7 +44,7 @@ enum tern_trait {
 	TERN_SEND	= BIT(0),
 	TERN_WRITE	= BIT(1),
 	TERN_READ	= BIT(2),
-	TERN_ATOMIC	= BIT(3),
+	TERN_ATOMIC	= BIT(3),	/* A FLUSH too is executed once, and gets a response. */
 	TERN_RESPONSE	= BIT(4),
 	TERN_FIRST	= BIT(5),
 	TERN_LAST	= BIT(6),
@@ -53,12 +53,13 @@ enum tern_trait {
 
 	TERN_DETH	= BIT(9),
 	TERN_XRCETH	= BIT(10),
-	TERN_RETH	= BIT(11),
-	TERN_ATOMIC_ETH	= BIT(12),
-	TERN_AETH	= BIT(13),
-	TERN_ATOMIC_ACK	= BIT(14),
-	TERN_IMMDT	= BIT(15),
-	TERN_IETH	= BIT(16),
+	TERN_FETH	= BIT(11),
+	TERN_RETH	= BIT(12),
+	TERN_ATOMIC_ETH	= BIT(13),
+	TERN_AETH	= BIT(14),
+	TERN_ATOMIC_ACK	= BIT(15),
+	TERN_IMMDT	= BIT(16),
+	TERN_IETH	= BIT(17),
 };
 
 /* The AETH's syndrome: a kind, and a credit count, RNR time or NAK code. */
@@ -94,6 +95,8 @@ struct tern_packet {
 	u32 rkey;
 	u32 dma_len;
 	u32 msn;
+	u8 flush_type;
+	u8 flush_level;
 	u64 addr;
 	u64 swap_add;
 	u64 compare;
@@ -142,7 +145,7 @@ static inline u32 tern_header_len(u32 traits)
 		return TERN_BTH_LEN;
 	return tern_middle_header_len(traits) + (traits & (TERN_DETH | TERN_ATOMIC_ACK) ? 8 : 0) +
 	       (traits & TERN_RETH ? 16 : 0) + (traits & TERN_ATOMIC_ETH ? 28 : 0) +
-	       (traits & (TERN_AETH | TERN_IMMDT | TERN_IETH) ? 4 : 0);
+	       (traits & (TERN_FETH | TERN_AETH | TERN_IMMDT | TERN_IETH) ? 4 : 0);
 }
 
 /* The length of a packet from the start of its BTH to the end of its ICRC. */

@@ -148,8 +148,8 @@ bool tern_rc_has_known_syndrome(const struct tern_packet *pkt)
 static enum ib_wc_status rc_check_response(struct tern_hca_qp *q, const struct tern_packet *pkt,
 					   const struct tern_send_wqe *wqe, u32 index)
 {
-	/* An atomic write gets the response that an empty READ would. */
-	if (wqe->opcode == TERN_WR_ATOMIC_WRITE)
+	/* An atomic write or a FLUSH gets the response that an empty READ would. */
+	if (wqe->opcode == TERN_WR_ATOMIC_WRITE || wqe->opcode == TERN_WR_FLUSH)
 		return tern_packet_operation(pkt) == IB_OPCODE_RDMA_READ_RESPONSE_ONLY &&
 		       !pkt->payload_len ? IB_WC_SUCCESS : IB_WC_BAD_RESP_ERR;
 	if (pkt->traits & TERN_ATOMIC)

@@ -3,6 +3,7 @@
  * The RC responder's execution of READ and atomic requests. The latest max_dest_rd_atomic of them
  * stay in a history, which the specification calls responder resources. A duplicate READ reads the
  * memory again, but a duplicate atomic must not act twice, and gets the saved result.
+ * A FLUSH counts as an atomic.
  */
 #include "responder.h"
 
@@ -101,6 +102,27 @@ static enum tern_request_error rc_atomic_write(struct tern_hca_qp *q, const stru
 	return rc_atomic(q, &in->pkt, TERN_SWAP, word, &original);
 }
 
+/*
+ * Requests are executed in order, so the writes before a FLUSH have been placed. Each of its
+ * placement types needs a right of its own, from the QP and from the key.
+ */
+static enum tern_request_error rc_flush(struct tern_hca_qp *q, const struct tern_packet *pkt)
+{
+	int access = (pkt->flush_type & TERN_FLUSH_GLOBAL ? TERN_ACCESS_FLUSH_GLOBAL : 0) |
+		     (pkt->flush_type & TERN_FLUSH_PERSISTENT ? TERN_ACCESS_FLUSH_PERSISTENT : 0);
+	struct ib_sge range = { pkt->addr, pkt->dma_len, pkt->rkey };
+	struct tern_buffer buf = tern_remote_buffer(q, &range, access);
+
+	if (!tern_flush_is_valid(pkt->flush_type, pkt->flush_level))
+		return TERN_BAD_REQUEST;
+	if ((q->qp.attr.qp_access_flags & access) != access)
+		return TERN_BAD_OPCODE;
+	if (!tern_remote_buffer_follow_srq(q, &buf, pkt->srqn))
+		return TERN_BAD_SRQ;
+	return tern_copy_error(tern_buffer_flush(&buf, pkt->flush_level == TERN_FLUSH_MR),
+			       TERN_BAD_RKEY);
+}
+
 static enum tern_request_error rc_operate(struct tern_hca_qp *q, const struct tern_inbound *in,
 					  struct tern_response *response)
 {
@@ -113,6 +135,8 @@ static enum tern_request_error rc_operate(struct tern_hca_qp *q, const struct te
 		return rc_atomic(q, pkt, TERN_COMPARE_SWAP, pkt->swap_add, &response->original);
 	case IB_OPCODE_FETCH_ADD:
 		return rc_atomic(q, pkt, TERN_FETCH_ADD, pkt->swap_add, &response->original);
+	case TERN_OPCODE_FLUSH:
+		return rc_flush(q, pkt);
 	default:
 		return rc_atomic_write(q, in);
 	}
@@ -140,7 +164,10 @@ enum tern_request_error tern_rc_execute_rd_atomic(struct tern_hca_qp *q,
 	if (error)
 		return error;
 
-	tern_count(q->qp.dev, atomic ? TERN_RX_ATOMIC_REQUESTS : TERN_RX_READ_REQUESTS);
+	if (unlikely(pkt->traits & TERN_FETH))
+		tern_count(q->qp.dev, TERN_RX_FLUSH_REQUESTS);
+	else
+		tern_count(q->qp.dev, atomic ? TERN_RX_ATOMIC_REQUESTS : TERN_RX_READ_REQUESTS);
 	response.packets = atomic ? 1 : tern_packet_count(pkt->dma_len, q->mtu_shift);
 	response.end = response.packets;
 	if (slot->next != slot->end)

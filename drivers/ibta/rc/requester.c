@@ -3,6 +3,8 @@
  * The part of the RC requester that sends: it assigns PSNs to work requests, applies fences and
  * max_rd_atomic, and runs the local ACK timeout. The recovery policy decides how much may go.
  */
+#include <tern/packet/pacer.h>
+
 #include "requester.h"
 
 /* Returns the work request that has next_psn, and starts a new one if need be; or NULL. */
@@ -64,6 +66,15 @@ static void rc_fill_rd_atomic(struct tern_packet *pkt, struct tern_hca_qp *q,
 		pkt->dma_len = wqe->length;
 		pkt->payload_len = wqe->length;
 		break;
+	case TERN_WR_FLUSH:
+		tern_packet_set_opcode(pkt, q->service | TERN_OPCODE_FLUSH);
+		pkt->addr = wqe->flush.addr;
+		pkt->rkey = wqe->flush.rkey;
+		pkt->srqn = wqe->flush.srqn;
+		pkt->dma_len = wqe->flush.length;
+		pkt->flush_type = wqe->flush.type;
+		pkt->flush_level = wqe->flush.level;
+		break;
 	case IB_WR_ATOMIC_CMP_AND_SWP:
 		tern_packet_set_opcode(pkt, q->service | IB_OPCODE_COMPARE_SWAP);
 		pkt->swap_add = wqe->rdma.swap;
@@ -76,7 +87,7 @@ static void rc_fill_rd_atomic(struct tern_packet *pkt, struct tern_hca_qp *q,
 	}
 }
 
-/* Sends a READ or atomic request, whose response will take @count PSNs from @psn on. */
+/* Sends a READ, atomic or FLUSH request, whose response will take @count PSNs from @psn on. */
 void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 			    struct tern_send_wqe *wqe, u32 psn, u32 count)
 {
@@ -169,6 +180,12 @@ static bool rc_waits_for_pages(struct tern_hca_qp *q)
 	return req->paging;
 }
 
+/* Whether the QP's rate limit allows no packet now. If so, the side runs again when it does. */
+static bool rc_waits_for_rate_limit(struct tern_hca_qp *q)
+{
+	return q->req.flow->pacer && tern_pacer_limit_holds(q->req.flow->pacer);
+}
+
 static bool rc_waits_after_rnr_nak(struct tern_hca_qp *q)
 {
 	struct tern_requester *req = &q->req;
@@ -179,6 +196,8 @@ static bool rc_waits_after_rnr_nak(struct tern_hca_qp *q)
 		tern_sq_wake_at(&q->qp, req->rnr_until);
 		return true;
 	}
+	if (rc_waits_for_rate_limit(q))
+		return true;
 	req->rnr_until = 0;
 	req->deadline = jiffies + req->timeout;
 	return false;
@@ -196,9 +215,13 @@ void tern_rc_run_requester(struct tern_hca_qp *q)
 
 	if (rc_waits_for_pages(q) || rc_waits_after_rnr_nak(q))
 		return;
-	if (rc_timeout_runs(req) && time_after_eq(jiffies, req->deadline) &&
-	    tern_rc_spend_retry(q, TERN_LOCAL_ACK_TIMEOUT_ERR))
-		req->ops->timed_out(q);
+	if (rc_timeout_runs(req) && time_after_eq(jiffies, req->deadline)) {
+		/* A retry is spent only when its packet can leave. */
+		if (rc_waits_for_rate_limit(q))
+			return;
+		if (tern_rc_spend_retry(q, TERN_LOCAL_ACK_TIMEOUT_ERR))
+			req->ops->timed_out(q);
+	}
 	if (!tern_qp_sends(&q->qp))
 		return;
 

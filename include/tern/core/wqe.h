@@ -131,6 +131,7 @@ struct tern_send_wqe {
 			u64 addr;
 			u32 length;
 			u32 rkey;
+			u32 srqn;
 			u8 type;
 			u8 level;
 		} flush;
@@ -194,6 +195,13 @@ static inline bool tern_wqe_needs_response(const struct tern_send_wqe *wqe)
 {
 	return tern_wqe_is_rd_atomic(wqe) || wqe->opcode == TERN_WR_ATOMIC_WRITE ||
 	       wqe->opcode == TERN_WR_FLUSH;
+}
+
+/* Returns whether a FLUSH has at least one placement type, and only known types and levels. */
+static inline bool tern_flush_is_valid(u8 type, u8 level)
+{
+	return type && !(type & ~(TERN_FLUSH_GLOBAL | TERN_FLUSH_PERSISTENT)) &&
+	       level <= TERN_FLUSH_MR;
 }
 
 /* Returns whether the request acts on this device alone, and sends nothing. */
