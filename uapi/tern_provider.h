@@ -33,6 +33,16 @@ struct tern_abi_hello {
 };
 
 /**
+ * struct tern_abi_device - the response to the extended QUERY_DEVICE
+ * @paced_qp_types: a bit for each &enum ib_uverbs_qp_type that takes a rate limit, of any value
+ * @reserved: zero
+ */
+struct tern_abi_device {
+	__u32 paced_qp_types;
+	__u32 reserved;
+};
+
+/**
  * struct tern_abi_map - where a ring is; the response to creating or resizing a CQ or an SRQ
  * @offset: the offset to pass to mmap(), on the uverbs file
  * @slots: the number of slots; 0 if there is no such ring
@@ -87,10 +97,24 @@ struct tern_abi_create_qp {
  * struct tern_abi_qp - the response to creating a QP
  * @send: the ring of &struct tern_abi_send
  * @recv: the ring of &struct tern_abi_recv
+ * @ece_options: the TERN_ECE_* options that the QP can use; 0 if it has no ECE
+ * @ordered_opcodes: a bit for each &enum ib_uverbs_wr_opcode whose data the QP places in order
  */
 struct tern_abi_qp {
 	struct tern_abi_map send;
 	struct tern_abi_map recv;
+	__u32 ece_options;
+	__u32 ordered_opcodes;
+};
+
+/**
+ * struct tern_abi_modify_qp - the optional command that modifies a QP
+ * @max_burst: with a rate limit, the bytes that an idle QP may send at once; 0 for the default
+ * @ece_declined: with an address vector, the TERN_ECE_* extensions that the QP must not use
+ */
+struct tern_abi_modify_qp {
+	__u32 max_burst;
+	__u32 ece_declined;
 };
 
 /**

@@ -12,6 +12,7 @@
  */
 #include <linux/units.h>
 #include <tern/uverbs/layouts.h>
+#include <tern_ece.h>
 #include <tern_provider.h>
 
 #include "libtern_ioctls.h"
@@ -54,11 +55,31 @@ static bool libtern_is_requested(struct ib_udata *udata)
 	       hello.version == TERN_ABI_VERSION;
 }
 
+static u32 libtern_paced_qp_types(const struct tern_device *dev)
+{
+	u32 types = 0;
+
+	for (const struct tern_transport *t = dev->driver->transports; t->opcodes; t++)
+		if (t->paces)
+			types |= BIT(t->type);
+	return types;
+}
+
 static int libtern_query_device(struct ib_device_attr *attr, struct ib_udata *udata)
 {
+	/* This command names no object, so tern_udata_context() cannot be used. */
+	struct uverbs_attr_bundle *bundle = container_of(udata, typeof(*bundle), driver_udata);
+	struct ib_ucontext *context = ib_uverbs_get_ucontext(bundle);
+	struct tern_abi_device response = {};
+
+	if (IS_ERR(context))
+		return PTR_ERR(context);
+	response.paced_qp_types = libtern_paced_qp_types(to_tern_device(context->device));
 	attr->timestamp_mask = U64_MAX;
 	attr->hca_core_clock = NSEC_PER_SEC / HZ_PER_KHZ;
-	return 0;
+	attr->cq_caps.max_cq_moderation_count = U16_MAX;
+	attr->cq_caps.max_cq_moderation_period = U16_MAX;
+	return udata->outlen ? tern_write_response(udata, &response, sizeof(response)) : 0;
 }
 
 static int libtern_create_ring(struct tern_ring *ring, u32 stride, struct ib_udata *udata,
@@ -121,6 +142,12 @@ static int libtern_create_qp(struct tern_qp *qp, struct ib_udata *udata)
 	if (command.flags & ~TERN_ABI_QP_BYPASS || command.opcodes & ~qp->transport->opcodes)
 		return -EOPNOTSUPP;
 
+	if (qp->transport->options)
+		response.ece_options = qp->transport->options(qp) | TERN_ECE_CHOSEN;
+	/* A READ's data is placed by the send side. */
+	if (qp->sq.side.in_order && qp->rq.side.in_order)
+		response.ordered_opcodes = qp->transport->ordered_opcodes;
+
 	if (tern_qp_has_send_ring(qp))
 		err = libtern_create_ring(&qp->sq.ring, stride, udata, &response.send);
 	if (!err && tern_qp_has_send_ring(qp) && command.flags & TERN_ABI_QP_BYPASS)
@@ -129,6 +156,20 @@ static int libtern_create_qp(struct tern_qp *qp, struct ib_udata *udata)
 		err = libtern_create_recv_ring(&qp->rq.ring, cap->max_recv_sge, udata,
 					       &response.recv);
 	return err ?: tern_write_response(udata, &response, sizeof(response));
+}
+
+static int libtern_modify_qp(struct tern_qp_extras *extras, struct ib_udata *udata)
+{
+	struct tern_abi_modify_qp command = {};
+	int err = udata->inlen ? tern_read_command(udata, &command, sizeof(command)) : 0;
+
+	if (err)
+		return err;
+	if (command.ece_declined & ~TERN_ECE_EXTENSIONS)
+		return -EOPNOTSUPP;
+	extras->max_burst = command.max_burst;
+	extras->declined = command.ece_declined;
+	return 0;
 }
 
 static int libtern_create_ah(u32 number, struct ib_udata *udata)
@@ -249,6 +290,15 @@ static enum ib_wc_status libtern_get_operands(struct tern_qp *qp, struct tern_se
 		wqe->bind.access = entry->bind.access;
 		wqe->bind.window = entry->rkey;
 		wqe->bind.tag = entry->rkey;
+	} else if (wqe->opcode == TERN_WR_FLUSH) {
+		wqe->flush.addr = entry->flush.addr;
+		wqe->flush.length = entry->flush.length;
+		wqe->flush.rkey = entry->rkey;
+		wqe->flush.srqn = entry->srqn;
+		wqe->flush.type = entry->flush.type;
+		wqe->flush.level = entry->flush.level;
+		if (entry->flush.length > U32_MAX && entry->flush.level == TERN_FLUSH_RANGE)
+			return IB_WC_LOC_LEN_ERR;
 	} else {
 		wqe->rdma.addr = entry->rdma.addr;
 		wqe->rdma.compare_add = entry->rdma.compare_add;
@@ -384,6 +434,7 @@ const struct tern_layout tern_libtern_layout = {
 	.create_cq = libtern_create_cq,
 	.create_srq = libtern_create_srq,
 	.create_qp = libtern_create_qp,
+	.modify_qp = libtern_modify_qp,
 	.create_ah = libtern_create_ah,
 	.resize_srq = libtern_create_srq,
 	.move_entries = libtern_move_entries,

@@ -121,6 +121,18 @@ static int resize_cq(struct ibv_cq *ibv, int depth)
 	return error;
 }
 
+static int modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
+{
+	struct ib_uverbs_ex_modify_cq command = {
+		.cq_handle = cq->handle,
+		.attr_mask = attr->attr_mask,
+		.attr = { attr->moderate.cq_count, attr->moderate.cq_period },
+	};
+
+	return command_call(cq->context, EXTENDED_COMMAND(MODIFY_CQ), &command, sizeof(command),
+			    NULL, 0);
+}
+
 static int destroy_cq(struct ibv_cq *ibv)
 {
 	struct ib_uverbs_destroy_cq_resp response = {};
@@ -148,6 +160,7 @@ struct verb cq_verbs[] = {
 	COMPAT_VERB(create_cq, create_cq),
 	HIDDEN_VERB(call_create_cq_ex, create_cq_ex),
 	COMPAT_VERB(resize_cq, resize_cq),
+	EXTENDED_VERB(modify_cq, modify_cq),
 	COMPAT_VERB(destroy_cq, destroy_cq),
 	{}
 };

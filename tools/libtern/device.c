@@ -98,6 +98,7 @@ static int query_device_ex(struct ibv_context *context,
 	const struct tern_abi_hello hello = { TERN_ABI_MAGIC, TERN_ABI_VERSION };
 	struct ib_uverbs_ex_query_device_resp response = {};
 	struct ib_uverbs_ex_query_device command = {};
+	struct tern_abi_device own = {};
 	struct ibv_device_attr_ex all;
 	struct method method;
 	int error;
@@ -107,11 +108,15 @@ static int query_device_ex(struct ibv_context *context,
 	command_begin(&method, context, EXTENDED_COMMAND(QUERY_DEVICE), &command, sizeof(command),
 		      &response, sizeof(response));
 	method_in(&method, UVERBS_ATTR_UHW_IN, &hello, sizeof(hello));
+	method_out(&method, UVERBS_ATTR_UHW_OUT, &own, sizeof(own));
 	error = method_call(&method);
 	if (error)
 		return error;
 
 	all = all_attrs(&response);
+	if (own.paced_qp_types)
+		all.packet_pacing_caps =
+			(struct ibv_packet_pacing_caps) { 1, UINT32_MAX, own.paced_qp_types };
 	read_firmware_version(context, &all.orig_attr);
 	memset(attr, 0, size);
 	memcpy(attr, &all, size < sizeof(all) ? size : sizeof(all));

@@ -147,6 +147,8 @@ static bool find_bit_of_slots(struct verb *const *tables, struct ibv_context *co
 
 			if (marker == marker_for_one)
 				verb->slot |= bit;
+			else if (!marker && verb->optional)
+				verb->slot = MAX_SLOTS;
 			else if (marker != marker_for_zero)
 				return false;
 		}
@@ -158,6 +160,8 @@ static bool fill_slots(struct verb *const *tables)
 {
 	for (; *tables; tables++) {
 		for (struct verb *verb = *tables; verb->function; verb++) {
+			if (verb->slot >= MAX_SLOTS)
+				continue;
 			if (library.ops[verb->slot])
 				return false;
 			library.ops[verb->slot] = verb->function;

@@ -90,6 +90,7 @@ union verbs_qp {
  *	struct ibv_context
  * @call: for an operation that has no such pointer, makes the public call that reaches it. The
  *	call's objects need only their context.
+ * @optional: the running library may never pass @call on to a provider
  * @slot: the operation's place in the running library's table
  *
  * Each file has an array of the verbs that it serves, which ends with an empty entry.
@@ -98,6 +99,7 @@ struct verb {
 	void *function;
 	ptrdiff_t pointer;
 	void (*call)(struct ibv_context *context);
+	bool optional;
 	unsigned int slot;
 };
 
@@ -117,6 +119,10 @@ struct verb {
 
 /* A verb that has no public pointer. */
 #define HIDDEN_VERB(reached_by, served_by) { .function = served_by, .call = reached_by }
+
+/* Such a verb, which libibverbs may answer by itself. */
+#define OPTIONAL_VERB(reached_by, served_by) \
+	{ .function = served_by, .call = reached_by, .optional = true }
 
 /**
  * libibverbs_learn() - find the running library's private symbols and layout

@@ -23,6 +23,7 @@ static struct verb *const verb_tables[] = {
 	cq_verbs,
 	device_verbs,
 	domain_verbs,
+	ece_verbs,
 	memory_verbs,
 	poll_verbs,
 	qp_attr_verbs,

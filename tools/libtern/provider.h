@@ -6,6 +6,7 @@
  *	load.c			registering with libibverbs, and choosing devices
  *	context.c, device.c	opening a device, and asking about it
  *	qp.c, qp_attr.c		creating, modifying and destroying QPs
+ *	ece.c			choosing a QP's extensions
  *	srq.c, cq.c		the same for SRQs and CQs
  *	wr.c, send.c, recv.c	posting requests
  *	poll.c			taking completions
@@ -70,6 +71,7 @@ extern struct verb context_verbs[];
 extern struct verb cq_verbs[];
 extern struct verb device_verbs[];
 extern struct verb domain_verbs[];
+extern struct verb ece_verbs[];
 extern struct verb memory_verbs[];
 extern struct verb poll_verbs[];
 extern struct verb qp_attr_verbs[];

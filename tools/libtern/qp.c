@@ -77,6 +77,8 @@ static int create_in_kernel(struct qp *qp, struct ibv_qp_init_attr_ex *init,
 	method_out(&method, UVERBS_ATTR_UHW_OUT, rings, sizeof(*rings));
 	error = method_call(&method);
 	ibv->handle = *handle;
+	qp->ece.supported = rings->ece_options;
+	qp->ordered_opcodes = rings->ordered_opcodes;
 	/* The kernel's ENOENT means that an object which this type of QP needs was not given. */
 	return error == ENOENT ? EINVAL : error;
 }
@@ -134,7 +136,7 @@ static void free_qp(struct qp *qp)
 static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *init)
 {
 	struct ib_uverbs_destroy_qp_resp unused;
-	struct tern_abi_qp rings;
+	struct tern_abi_qp rings = {};
 	struct qp *qp;
 	int error;
 

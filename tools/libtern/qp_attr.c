@@ -3,6 +3,12 @@
 #include "command.h"
 #include "queues.h"
 
+/* The flags and the results of ibv_query_qp_data_in_order(), which older headers lack. */
+#define IN_ORDER_RETURN_CAPS		0x1
+#define IN_ORDER_DEVICE_ONLY		0x2
+#define IN_ORDER_WHOLE_MSG		0x1
+#define IN_ORDER_ALIGNED_128_BYTES	0x2
+
 static struct ib_uverbs_qp_dest path_to_kernel(const struct ibv_ah_attr *path)
 {
 	struct ib_uverbs_qp_dest dest = {
@@ -67,14 +73,18 @@ static struct ibv_ah_attr path_from_kernel(const struct ib_uverbs_qp_dest *dest)
 /* The kernel has discarded the QP's requests, so all the send slots are free. */
 static void finish_reset(struct qp *qp)
 {
+	qp->rate_limit = 0;
+	if (qp->verbs.ibv.state != IBV_QPS_RESET)
+		qp->ece = (struct ece) { .supported = qp->ece.supported };
 	poll_forget_qp(&qp->verbs.ibv);
 	ring_lock(&qp->sq.ring);
 	store_release(qp->sq.ring.head, qp->sq.ring.tail);
 	ring_unlock(&qp->sq.ring);
 }
 
-static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *from, int mask)
+static int change_qp(struct ibv_qp *qp, const struct ibv_qp_attr *from, int mask, __u32 max_burst)
 {
+	struct tern_abi_modify_qp extras = { max_burst, to_qp(qp)->ece.declined };
 	struct ib_uverbs_ex_modify_qp command = {
 		.base = {
 			COMMON_ATTRS,
@@ -88,12 +98,33 @@ static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *from, int mask)
 		.rate_limit = mask & IBV_QP_RATE_LIMIT ? from->rate_limit : 0,
 	};
 	struct ib_uverbs_ex_modify_qp_resp response;
-	int error = command_call(qp->context, EXTENDED_COMMAND(MODIFY_QP), &command,
-				 sizeof(command), &response, sizeof(response));
+	struct method method;
+	int error;
 
+	command_begin(&method, qp->context, EXTENDED_COMMAND(MODIFY_QP), &command, sizeof(command),
+		      &response, sizeof(response));
+	method_in(&method, UVERBS_ATTR_UHW_IN, &extras, sizeof(extras));
+	error = method_call(&method);
+	if (!error && mask & IBV_QP_RATE_LIMIT)
+		to_qp(qp)->rate_limit = from->rate_limit;
 	if (!error && mask & IBV_QP_STATE && from->qp_state == IBV_QPS_RESET)
 		finish_reset(to_qp(qp));
 	return error;
+}
+
+static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	return change_qp(qp, attr, mask, 0);
+}
+
+/* The kernel counts the true length of each packet, and so needs no typical one. */
+static int modify_qp_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *limit)
+{
+	if (limit->comp_mask ||
+	    (!limit->rate_limit && (limit->max_burst_sz || limit->typical_pkt_sz)))
+		return fail_with(EINVAL);
+	return change_qp(qp, &(struct ibv_qp_attr) { .rate_limit = limit->rate_limit },
+			 IBV_QP_RATE_LIMIT, limit->max_burst_sz);
 }
 
 static int query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
@@ -112,6 +143,7 @@ static int query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 	all = (struct ibv_qp_attr) {
 		COMMON_ATTRS,
 		.sq_draining = response.sq_draining,
+		.rate_limit = to_qp(qp)->rate_limit,
 		.ah_attr = path_from_kernel(&response.dest),
 		.alt_ah_attr = path_from_kernel(&response.alt_dest),
 		.cap.max_send_wr = response.max_send_wr,
@@ -134,8 +166,28 @@ static int query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 	return 0;
 }
 
+/* An older libibverbs checks no flags, and passes the result on as it is. */
+static int query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode opcode, uint32_t flags)
+{
+	if (flags & ~(IN_ORDER_RETURN_CAPS | IN_ORDER_DEVICE_ONLY) || (__u32)opcode >= 32 ||
+	    !(to_qp(qp)->ordered_opcodes & 1U << opcode))
+		return 0;
+	return IN_ORDER_WHOLE_MSG | (flags & IN_ORDER_RETURN_CAPS ? IN_ORDER_ALIGNED_128_BYTES : 0);
+}
+
+/* Except on x86, libibverbs asks the provider only with a flag that its older releases lack. */
+static void call_query_qp_data_in_order(struct ibv_context *context)
+{
+	struct ibv_qp qp = { .context = context };
+
+	ibv_query_qp_data_in_order(&qp, IBV_WR_SEND, 0);
+	ibv_query_qp_data_in_order(&qp, IBV_WR_SEND, IN_ORDER_DEVICE_ONLY);
+}
+
 struct verb qp_attr_verbs[] = {
 	COMPAT_VERB(modify_qp, modify_qp),
+	EXTENDED_VERB(modify_qp_rate_limit, modify_qp_rate_limit),
 	COMPAT_VERB(query_qp, query_qp),
+	OPTIONAL_VERB(call_query_qp_data_in_order, query_qp_data_in_order),
 	{}
 };

@@ -59,10 +59,25 @@ struct send_queue {
 	int error;
 };
 
+/**
+ * struct ece - a QP's options for enhanced connection establishment, as TERN_ECE_* bits
+ * @supported: the options that the QP can use, or 0 if it has no ECE
+ * @declined: the extensions that the program or its peer has ruled out since the last reset
+ * @withheld: the peer has another vendor's ECE, or none
+ */
+struct ece {
+	__u32 supported;
+	__u32 declined;
+	bool withheld;
+};
+
 struct qp {
 	union verbs_qp verbs;
 	struct send_queue sq;
 	struct recv_queue rq;
+	struct ece ece;
+	__u32 ordered_opcodes;	/* as in struct tern_abi_qp */
+	__u32 rate_limit;	/* which the kernel's QUERY_QP does not report */
 };
 
 struct srq {

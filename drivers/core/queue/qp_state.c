@@ -216,9 +216,10 @@ static int tern_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	struct tern_qp_handle *handle = to_tern_qp_handle(ibqp);
 	struct tern_qp *qp = handle->qp;
 	const struct tern_transport *transport = qp->transport;
+	const struct tern_layout *layout = tern_layout_for(udata);
 	struct tern_qp_extras extras = {};
 	struct tern_av av = {};
-	int err = 0;
+	int err;
 
 	if (mask & (~(IB_QP_ATTR_STANDARD_BITS | IB_QP_RATE_LIMIT) | IB_QP_ALT_PATH) ||
 	    (mask & IB_QP_RATE_LIMIT && !transport->paces) ||
@@ -226,6 +227,9 @@ static int tern_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		return -EOPNOTSUPP;
 	if (!qp_attr_is_in_range(attr, mask))
 		return -EINVAL;
+	err = layout->modify_qp ? layout->modify_qp(&extras, udata) : 0;
+	if (err)
+		return err;
 
 	mutex_lock(&handle->modify_lock);
 	if (mask & IB_QP_AV)

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* ibv_query_qp_data_in_order(), through libtern, and the order in which a reader sees bytes. */
+#include <pthread.h>
+
+#include "work.h"
+
+#define LENGTH (40 * KIB + 5)
+#define OFFSET 3
+#define ROUNDS 30
+#define BOTH_CAPS \
+	(IBV_QUERY_QP_DATA_IN_ORDER_WHOLE_MSG | IBV_QUERY_QP_DATA_IN_ORDER_ALIGNED_128_BYTES)
+
+static void expect_claim(struct pair *p, enum ibv_wr_opcode opcode, bool in_order)
+{
+	note("QP type %d, opcode %d", p->options.type, opcode);
+	check_eq(ibv_query_qp_data_in_order(p->b.qp, opcode, 0), in_order);
+	check_eq(ibv_query_qp_data_in_order(p->b.qp, opcode,
+					    IBV_QUERY_QP_DATA_IN_ORDER_RETURN_CAPS),
+		 in_order ? BOTH_CAPS : 0);
+}
+
+/* Round n fills the target with the byte n. */
+struct watch {
+	const __u8 *target;
+	bool only_the_end;
+	bool stop;
+};
+
+/* Reading backwards, a byte can never be from an earlier round than the byte after it. */
+static void *watch_target(void *arg)
+{
+	const struct watch *watch = arg;
+
+	while (!__atomic_load_n(&watch->stop, __ATOMIC_ACQUIRE)) {
+		__u8 later = 0;
+
+		for (int at = LENGTH - 1; at >= 0; at--) {
+			__u8 byte = __atomic_load_n(&watch->target[at], __ATOMIC_ACQUIRE);
+
+			if (byte < later)
+				fail("byte %d is %d, but a later one %d", at, byte, later);
+			if (!watch->only_the_end || at == LENGTH - 1)
+				later = byte;
+		}
+	}
+	return NULL;
+}
+
+static void watch_rounds(struct pair *p, enum ibv_wr_opcode opcode, bool only_the_end)
+{
+	struct side *from = opcode == READ ? &p->b : &p->a, *to = opcode == READ ? &p->a : &p->b;
+	struct watch watch = { to->memory + OFFSET, only_the_end };
+	pthread_t reader;
+	struct work w;
+
+	memset(to->memory + OFFSET, 0, LENGTH);
+	check_eq(pthread_create(&reader, NULL, watch_target, &watch), 0);
+	for (int round = 1; round <= ROUNDS; round++) {
+		prepare(p, &w, opcode, OFFSET, LENGTH);
+		memset(from->memory + OFFSET, round, LENGTH);
+		accept_bytes(from, (uintptr_t)from->memory + OFFSET, LENGTH);
+		run_all(p, &w, 1);
+	}
+	__atomic_store_n(&watch.stop, true, __ATOMIC_RELEASE);
+	check_eq(pthread_join(reader, NULL), 0);
+}
+
+CASE(by_default_only_the_end_is_last)
+{
+	struct pair *p = open_pair(.memory = 64 * KIB);
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(rnic_opcodes); i++) {
+		expect_claim(p, rnic_opcodes[i], false);
+		watch_rounds(p, rnic_opcodes[i], true);
+	}
+}
+
+CASE(on_request_every_byte_is_in_order)
+{
+	struct pair *p = open_pair(.memory = MIXED_MEMORY);
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(rnic_opcodes); i++) {
+		/* An RNIC's peer chooses the order of a WRITE's segments. */
+		expect_claim(p, rnic_opcodes[i], !iwarp || rnic_opcodes[i] != WRITE);
+		watch_rounds(p, rnic_opcodes[i], false);
+	}
+	expect_claim(p, FETCH_ADD, false);
+	expect_claim(p, 1000, false);
+	run_mixed(p, 2);
+}
+
+CASE(on_request_for_unreliable_services)
+{
+	struct pair *uc = open_pair(.type = IBV_QPT_UC, .memory = 64 * KIB);
+	struct pair *ud = open_pair(.type = IBV_QPT_UD, .memory = MIXED_MEMORY);
+
+	expect_claim(uc, SEND, true);
+	expect_claim(uc, WRITE, true);
+	expect_claim(uc, READ, false);
+	watch_rounds(uc, WRITE_IMM, false);
+	expect_claim(ud, SEND, true);
+	expect_claim(ud, WRITE, false);
+	run_mixed(ud, 1);
+}
