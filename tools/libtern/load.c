@@ -31,6 +31,7 @@ static struct verb *const verb_tables[] = {
 	recv_verbs,
 	send_verbs,
 	srq_verbs,
+	xrc_verbs,
 	NULL
 };
 

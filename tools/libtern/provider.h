@@ -8,6 +8,7 @@
  *	qp.c, qp_attr.c		creating, modifying and destroying QPs
  *	ece.c			choosing a QP's extensions
  *	srq.c, cq.c		the same for SRQs and CQs
+ *	xrc.c			XRC domains
  *	wr.c, send.c, recv.c	posting requests
  *	poll.c			taking completions
  *	memory.c, ah.c		regions, windows and address handles
@@ -79,6 +80,7 @@ extern struct verb qp_verbs[];
 extern struct verb recv_verbs[];
 extern struct verb send_verbs[];
 extern struct verb srq_verbs[];
+extern struct verb xrc_verbs[];
 
 /* context.c: these serve as &verbs_driver.alloc_context and import_context. */
 void *context_open(struct ibv_device *device, int fd, void *private_data);

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Creating and destroying queue pairs, and attaching them to multicast groups. */
+/* Creating, opening and destroying queue pairs, and attaching them to multicast groups. */
 #include <assert.h>
 
 #include "command.h"
 #include "queues.h"
 
 #define KNOWN_ATTRS \
-	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS | \
+	 IBV_QP_INIT_ATTR_XRCD)
+#define NEEDED_OPEN_ATTRS	(IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE)
 
 /* The flags up to IBV_QP_EX_WITH_TSO are each an opcode's bit. The next two are not. */
 #define WITH_OPCODE_BITS	(2 * IBV_QP_EX_WITH_TSO - 1)
@@ -32,11 +34,28 @@ static int destroy_in_kernel(struct ibv_qp *qp, struct ib_uverbs_destroy_qp_resp
 					   sizeof(command), response, sizeof(*response)));
 }
 
+/* An XRC target QP does not use the PD that it was given, but librdmacm reads it from the QP. */
+static struct ibv_pd *used_pd(const struct ibv_qp *qp)
+{
+	return qp->qp_type == IBV_QPT_XRC_RECV ? NULL : qp->pd;
+}
+
+/* The kernel does not keep an XRC QP's unused queues from being destroyed before the QP is. */
+static void forget_unused_queues(struct ibv_qp *qp)
+{
+	if (qp->qp_type == IBV_QPT_XRC_RECV)
+		qp->send_cq = NULL;
+	if (qp->qp_type == IBV_QPT_XRC_RECV || qp->qp_type == IBV_QPT_XRC_SEND) {
+		qp->recv_cq = NULL;
+		qp->srq = NULL;
+	}
+}
+
 /* Adds the objects that the QP is to use. */
 static void add_objects(struct method *method, const struct ibv_qp *qp)
 {
 	method_object(method, UVERBS_ATTR_CREATE_QP_EVENT_FD, qp->context->async_fd);
-	if (qp->pd)
+	if (used_pd(qp))
 		method_object(method, UVERBS_ATTR_CREATE_QP_PD_HANDLE, qp->pd->handle);
 	if (qp->send_cq)
 		method_object(method, UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE, qp->send_cq->handle);
@@ -44,6 +63,13 @@ static void add_objects(struct method *method, const struct ibv_qp *qp)
 		method_object(method, UVERBS_ATTR_CREATE_QP_RECV_CQ_HANDLE, qp->recv_cq->handle);
 	if (qp->srq)
 		method_object(method, UVERBS_ATTR_CREATE_QP_SRQ_HANDLE, qp->srq->handle);
+}
+
+static struct ibv_xrcd *domain_of(const struct ibv_qp_init_attr_ex *init)
+{
+	bool has_domain = init->comp_mask & IBV_QP_INIT_ATTR_XRCD;
+
+	return has_domain && init->qp_type == IBV_QPT_XRC_RECV ? init->xrcd : NULL;
 }
 
 /* This also replaces the capabilities in @init by those that the QP got. */
@@ -55,6 +81,7 @@ static int create_in_kernel(struct qp *qp, struct ibv_qp_init_attr_ex *init,
 		.opcodes = wanted_opcodes(init),
 	};
 	__u64 flags = init->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS ? init->create_flags : 0;
+	struct ibv_xrcd *xrcd = domain_of(init);
 	struct ibv_qp *ibv = &qp->verbs.ibv;
 	struct method method;
 	const __u64 *handle;
@@ -67,6 +94,8 @@ static int create_in_kernel(struct qp *qp, struct ibv_qp_init_attr_ex *init,
 	method_begin(&method, ibv->context, UVERBS_OBJECT_QP, UVERBS_METHOD_QP_CREATE);
 	handle = method_new_object(&method, UVERBS_ATTR_CREATE_QP_HANDLE);
 	add_objects(&method, ibv);
+	if (xrcd)
+		method_object(&method, UVERBS_ATTR_CREATE_QP_XRCD_HANDLE, to_xrcd(xrcd)->handle);
 	method_value(&method, UVERBS_ATTR_CREATE_QP_USER_HANDLE, (uintptr_t)qp);
 	method_value(&method, UVERBS_ATTR_CREATE_QP_TYPE, init->qp_type);
 	method_value(&method, UVERBS_ATTR_CREATE_QP_FLAGS, flags);
@@ -116,18 +145,19 @@ static struct qp *alloc_qp(struct ibv_context *context, const struct ibv_qp_init
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.cond = PTHREAD_COND_INITIALIZER,
 	};
+	forget_unused_queues(&qp->verbs.ibv);
 	ring_init(&qp->sq.ring, domain_is_single_threaded(pd));
 	ring_init(&qp->rq.ring, domain_is_single_threaded(pd));
 	qp->sq.bypass = device_of(context)->bypass;
 	if (init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 		wr_set_operations(qp);
-	domain_hold(pd);
+	domain_hold(used_pd(&qp->verbs.ibv));
 	return qp;
 }
 
 static void free_qp(struct qp *qp)
 {
-	domain_release(qp->verbs.ibv.pd);
+	domain_release(used_pd(&qp->verbs.ibv));
 	ring_unmap(&qp->sq.ring);
 	ring_unmap(&qp->rq.ring);
 	free(qp);
@@ -177,6 +207,43 @@ static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init
 	return qp;
 }
 
+/* Gives the program a handle of its own for an XRC target QP, which lives while it has any. */
+static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr)
+{
+	struct ibv_qp_init_attr_ex init = { .qp_type = IBV_QPT_XRC_RECV };
+	struct ib_uverbs_create_qp_resp response;
+	struct ib_uverbs_open_qp command;
+	struct qp *qp;
+	int error;
+
+	if (attr->comp_mask & ~(NEEDED_OPEN_ATTRS | IBV_QP_OPEN_ATTR_CONTEXT))
+		return null_with(EOPNOTSUPP);
+	if (~attr->comp_mask & NEEDED_OPEN_ATTRS || attr->qp_type != init.qp_type || !attr->xrcd)
+		return null_with(EINVAL);
+	if (attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT)
+		init.qp_context = attr->qp_context;
+	qp = alloc_qp(context, &init);
+	if (!qp)
+		return NULL;
+
+	command = (struct ib_uverbs_open_qp) {
+		.user_handle = (uintptr_t)qp,
+		.pd_handle = to_xrcd(attr->xrcd)->handle,
+		.qpn = attr->qp_num,
+		.qp_type = attr->qp_type,
+	};
+	error = command_call(context, IB_USER_VERBS_CMD_OPEN_QP, &command, sizeof(command),
+			     &response, sizeof(response));
+	if (error) {
+		free_qp(qp);
+		return null_with(error);
+	}
+	qp->verbs.ibv.handle = response.qp_handle;
+	qp->verbs.ibv.qp_num = response.qpn;
+	qp->verbs.ibv.state = IBV_QPS_UNKNOWN;
+	return &qp->verbs.ibv;
+}
+
 /* A send completion points at its QP, so the QP's completions must go before the QP does. */
 static int destroy_qp(struct ibv_qp *qp)
 {
@@ -213,6 +280,7 @@ static int detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t li
 struct verb qp_verbs[] = {
 	COMPAT_VERB(create_qp, create_qp),
 	EXTENDED_VERB(create_qp_ex, create_qp_ex),
+	EXTENDED_VERB(open_qp, open_qp),
 	COMPAT_VERB(destroy_qp, destroy_qp),
 	COMPAT_VERB(attach_mcast, attach_mcast),
 	COMPAT_VERB(detach_mcast, detach_mcast),

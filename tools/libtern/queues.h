@@ -83,6 +83,12 @@ struct qp {
 struct srq {
 	struct ibv_srq ibv;
 	struct recv_queue rq;
+	__u32 number;		/* This is 0 unless the SRQ is in an XRC domain. */
+};
+
+struct xrcd {
+	struct ibv_xrcd ibv;
+	__u32 handle;
 };
 
 static inline struct cq *to_cq(struct ibv_cq *cq)
@@ -98,6 +104,11 @@ static inline struct qp *to_qp(struct ibv_qp *qp)
 static inline struct srq *to_srq(struct ibv_srq *srq)
 {
 	return (struct srq *)srq;
+}
+
+static inline struct xrcd *to_xrcd(struct ibv_xrcd *xrcd)
+{
+	return (struct xrcd *)xrcd;
 }
 
 /* poll.c */

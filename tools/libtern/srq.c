@@ -11,6 +11,20 @@ static int destroy_in_kernel(struct srq *srq, struct ib_uverbs_destroy_srq_resp 
 					   &command, sizeof(command), response, sizeof(*response)));
 }
 
+#define XRC_ATTRS	(IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ)
+
+static enum ibv_srq_type type_of(const struct ibv_srq_init_attr_ex *init)
+{
+	return init->comp_mask & IBV_SRQ_INIT_ATTR_TYPE ? init->srq_type : IBV_SRQT_BASIC;
+}
+
+static void add_xrc(struct method *method, struct srq *srq, const struct ibv_srq_init_attr_ex *init)
+{
+	method_object(method, UVERBS_ATTR_CREATE_SRQ_XRCD_HANDLE, to_xrcd(init->xrcd)->handle);
+	method_object(method, UVERBS_ATTR_CREATE_SRQ_CQ_HANDLE, init->cq->handle);
+	method_out(method, UVERBS_ATTR_CREATE_SRQ_RESP_SRQ_NUM, &srq->number, sizeof(srq->number));
+}
+
 static int create_in_kernel(struct srq *srq, struct ibv_srq_init_attr_ex *init)
 {
 	struct ibv_context *context = srq->ibv.context;
@@ -24,7 +38,9 @@ static int create_in_kernel(struct srq *srq, struct ibv_srq_init_attr_ex *init)
 	method_begin(&method, context, UVERBS_OBJECT_SRQ, UVERBS_METHOD_SRQ_CREATE);
 	handle = method_new_object(&method, UVERBS_ATTR_CREATE_SRQ_HANDLE);
 	method_object(&method, UVERBS_ATTR_CREATE_SRQ_PD_HANDLE, init->pd->handle);
-	method_value(&method, UVERBS_ATTR_CREATE_SRQ_TYPE, IB_UVERBS_SRQT_BASIC);
+	method_value(&method, UVERBS_ATTR_CREATE_SRQ_TYPE, type_of(init));
+	if (type_of(init) == IBV_SRQT_XRC)
+		add_xrc(&method, srq, init);
 	method_value(&method, UVERBS_ATTR_CREATE_SRQ_USER_HANDLE, (uintptr_t)srq);
 	method_in(&method, UVERBS_ATTR_CREATE_SRQ_MAX_WR, &attr->max_wr, sizeof(__u32));
 	method_in(&method, UVERBS_ATTR_CREATE_SRQ_MAX_SGE, &attr->max_sge, sizeof(__u32));
@@ -50,8 +66,11 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq
 	struct srq *srq;
 	int error;
 
-	if (init->comp_mask & IBV_SRQ_INIT_ATTR_TYPE && init->srq_type != IBV_SRQT_BASIC)
+	if (type_of(init) != IBV_SRQT_BASIC && type_of(init) != IBV_SRQT_XRC)
 		return null_with(EOPNOTSUPP);
+	if (type_of(init) == IBV_SRQT_XRC &&
+	    ((init->comp_mask & XRC_ATTRS) != XRC_ATTRS || !init->xrcd || !init->cq))
+		return null_with(EINVAL);
 	if (!(init->comp_mask & IBV_SRQ_INIT_ATTR_PD))
 		return null_with(EINVAL);
 
