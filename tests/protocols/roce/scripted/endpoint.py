@@ -61,8 +61,7 @@ class Endpoint:
         self.mr = MR(pd, size, e.IBV_ACCESS_LOCAL_WRITE | REMOTE_RIGHTS)
         self.mr.write(self.initial, size)
         self.cq = CQ(context, 64)
-        self.qp = QP(pd, QPInitAttr(QP_TYPES[service], scq=self.cq, rcq=self.cq, sq_sig_all=0,
-                                    cap=QPCap(max_send_wr=16, max_recv_wr=16)))
+        self.qp = self.create_qp(service)
         path = AHAttr(is_global=1, gr=GlobalRoute(GID(gid_text(remote)),
                                                   sgid_index=gid_index(local), **route))
         self.ah = AH(pd, attr=path) if service == UD else None
@@ -75,6 +74,10 @@ class Endpoint:
         attr.timeout, attr.retry_cnt = timeout, retries
         attr.min_rnr_timer, attr.rnr_retry = rnr_timer, rnr_retries
         self.qp.to_rts(attr)
+
+    def create_qp(self, service):
+        return QP(device()[1], QPInitAttr(QP_TYPES[service], scq=self.cq, rcq=self.cq, sq_sig_all=0,
+                                          cap=QPCap(max_send_wr=16, max_recv_wr=16)))
 
     def close(self):
         for thing in self.qp, self.ah, self.cq, self.mr:
@@ -97,6 +100,9 @@ class Endpoint:
             wr.set_wr_atomic(REMOTE_KEY, REMOTE_ADDRESS + offset, compare_add, swap)
         else:
             wr.set_wr_rdma(REMOTE_KEY, REMOTE_ADDRESS + offset)
+        self.post_send(wr)
+
+    def post_send(self, wr):
         self.qp.post_send(wr)
 
     def completions(self):

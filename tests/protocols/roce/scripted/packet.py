@@ -16,18 +16,19 @@ PSN_MASK = 0xffffff
  READ_REQUEST, READ_FIRST, READ_MIDDLE, READ_LAST, READ_ONLY,
  ACK, ATOMIC_ACK, COMPARE_SWAP, FETCH_ADD) = range(0x15)
 SEND_LAST_INVALIDATE, SEND_ONLY_INVALIDATE = 0x16, 0x17
-RC, UC, UD = 0x00, 0x20, 0x60
+RC, UC, UD, XRC = 0x00, 0x20, 0x60, 0xa0
 CNP, REPORT, PROBE = 0x81, 0xc0, 0xc1
 ECT, CE = 2, 3
 
 # AETH syndromes. An ACK adds a credit code, and an RNR NAK a timer code.
 NO_CREDITS = 0x1f
 RNR_NAK = 0x20
-NAK_SEQUENCE, NAK_INVALID, NAK_ACCESS, NAK_OPERATIONAL = range(0x60, 0x64)
+NAK_SEQUENCE, NAK_INVALID, NAK_ACCESS, NAK_OPERATIONAL, NAK_XRC_VIOLATION = range(0x60, 0x65)
 
 RETH = ("address", "Q"), ("rkey", "I"), ("length", "I")
 AETH = (("aeth", "I"),)
 DETH = ("qkey", "I"), ("source_qp", "I")
+XRCETH = (("srq", "I"),)
 IMM = (("imm", "I"),)
 ATOMIC_ETH = ("address", "Q"), ("rkey", "I"), ("swap_add", "Q"), ("compare", "Q")
 
@@ -40,10 +41,14 @@ HEADERS = dict.fromkeys(range(FETCH_ADD + 1), ()) | {
     SEND_LAST_INVALIDATE: (("rkey", "I"),), SEND_ONLY_INVALIDATE: (("rkey", "I"),),
     UD | SEND_ONLY: DETH, UD | SEND_ONLY_IMM: DETH + IMM}
 HEADERS |= {UC | opcode: HEADERS[opcode] for opcode in range(READ_REQUEST)}
+# XRC has RC's operations, and every packet of a request has an XRCETH.
+XRC_HEADERS = {XRC | opcode: (() if READ_FIRST <= opcode <= ATOMIC_ACK else XRCETH) + headers
+               for opcode, headers in HEADERS.items() if opcode < UC}
+ALL_HEADERS = HEADERS | XRC_HEADERS
 
 
 def header_layout(opcode):
-    return struct.Struct("!" + "".join(code for _, code in HEADERS.get(opcode, ())))
+    return struct.Struct("!" + "".join(code for _, code in ALL_HEADERS.get(opcode, ())))
 
 
 @dataclass
@@ -71,12 +76,13 @@ class Packet:
     imm: int = 0
     qkey: int = 0
     source_qp: int = 0
+    srq: int = 0
     padding: bytes = b""
     ip: bytes = b""
 
     def __repr__(self):
         fields = "".join(f" {name} {getattr(self, name):#x}"
-                         for name, _ in HEADERS.get(self.opcode, ()))
+                         for name, _ in ALL_HEADERS.get(self.opcode, ()))
         return f"<opcode {self.opcode:#x} PSN {self.psn:#x}{fields}, {len(self.payload)} bytes>"
 
     @property
@@ -89,7 +95,7 @@ class Packet:
 
     @property
     def is_ack(self):
-        return self.opcode == ACK and self.syndrome < RNR_NAK
+        return self.opcode in (ACK, XRC | ACK) and self.syndrome < RNR_NAK
 
     def encode(self):
         """From the BTH up to the ICRC."""
@@ -99,7 +105,7 @@ class Packet:
                           self.becn << 30 | self.reserved * 0x3f << 24 | self.qp,
                           self.ack_request << 31 | self.selective << 30
                           | self.reserved * 0x7f << 24 | self.psn & PSN_MASK)
-        values = (getattr(self, name) for name, _ in HEADERS.get(self.opcode, ()))
+        values = (getattr(self, name) for name, _ in ALL_HEADERS.get(self.opcode, ()))
         return bth + header_layout(self.opcode).pack(*values) + self.payload + bytes(pad)
 
 
@@ -107,7 +113,7 @@ def decode(ip):
     body = ip[bth_offset(ip):-4]
     opcode, flags, pkey, qp, psn = struct.unpack_from("!BBHII", body)
     layout = header_layout(opcode)
-    fields = zip((name for name, _ in HEADERS.get(opcode, ())), layout.unpack_from(body, 12))
+    fields = zip((name for name, _ in ALL_HEADERS.get(opcode, ())), layout.unpack_from(body, 12))
     end = len(body) - (flags >> 4 & 3)
     return Packet(opcode, psn & PSN_MASK, body[12 + layout.size:end], qp & PSN_MASK,
                   ack_request=bool(psn >> 31), solicited=bool(flags & 0x80),

@@ -34,11 +34,11 @@ def ends(family):
 class Peer:
     """PSNs in both directions count from the start of the connection. `near` is the real QP."""
 
-    def __init__(self, family="ipv4", service=p.RC, first_psn=0x345678, **attributes):
+    def __init__(self, family="ipv4", service=p.RC, first_psn=0x345678, endpoint=Endpoint, **attributes):
         self.target, self.source = ends(family)
         self.service, self.first_psn, self.qp = service, first_psn, next(_qp_numbers)
         self.cable = cable()
-        self.near = Endpoint(self.target, self.source, self.qp, first_psn, service, **attributes)
+        self.near = endpoint(self.target, self.source, self.qp, first_psn, service, **attributes)
         _open_peers.append(self)
 
     def body(self, opcode, psn, payload=b"", offset=0, **fields):
