@@ -83,9 +83,9 @@ tern_ib-y += $(addprefix drivers/ib/node/, \
 tern_srd-y := $(addprefix drivers/srd/, \
 	main.o peer.o post.o rx.o transport.o \
 	sender/backoff.o sender/read.o sender/send.o sender/sender.o sender/session.o \
-	sender/stream.o \
+	sender/stream.o sender/write.o \
 	receiver/receiver.o receiver/respond.o \
-	qp/datagram.o qp/deliver.o qp/wr.o \
+	qp/datagram.o qp/deliver.o qp/place.o qp/wr.o \
 	packet/parse.o packet/tx.o \
 	device/account.o device/address.o device/cookie.o device/counters.o device/efa_ids.o \
 	device/options.o device/port.o)
@@ -93,7 +93,7 @@ tern_srd-y := $(addprefix drivers/srd/, \
 # Each stock provider's layout is linked where it is used. RoCE and InfiniBand both load tern_ibta.
 tern_ibta-y += drivers/uverbs/rxe_layout.o
 tern_iwarp-y += drivers/uverbs/siw_layout.o
-tern_srd-y += drivers/uverbs/efa_layout.o
+tern_srd-y += $(addprefix drivers/uverbs/, efa_ioctls.o efa_layout.o)
 
 # "make KUNIT=y" adds the unit tests, on a kernel that has KUnit.
 ifneq ($(and $(KUNIT),$(CONFIG_KUNIT)),)

@@ -20,6 +20,7 @@
 
 #define TERN_EFA_SEND_SGE	2
 #define TERN_EFA_INLINE		32
+#define TERN_EFA_WIDE_INLINE	80
 #define TERN_EFA_KEY_MASK	0xffffffU
 #define TERN_EFA_NO_AH		0xffff
 
@@ -38,6 +39,7 @@ struct tern_efa_sge {
 #define TERN_EFA_OPCODE_MASK	0x0f
 #define TERN_EFA_OPCODE_SEND	0
 #define TERN_EFA_OPCODE_READ	1
+#define TERN_EFA_OPCODE_WRITE	2
 #define TERN_EFA_SEND_IMM	0x10
 #define TERN_EFA_SEND_INLINE	0x20
 
@@ -53,7 +55,7 @@ struct tern_efa_sge {
  * @unused1: ignored
  * @qkey: the peer's Q_Key
  * @unused2: ignored
- * @sge: a SEND's scatter list; for a READ, the peer's range and then the local one
+ * @sge: a SEND's scatter list; for a READ or a WRITE, the peer's range and then the local one
  * @bytes: an inline message
  */
 struct tern_efa_send {
@@ -71,6 +73,16 @@ struct tern_efa_send {
 		struct tern_efa_sge sge[TERN_EFA_SEND_SGE];
 		__u8 bytes[TERN_EFA_INLINE];
 	};
+};
+
+/**
+ * union tern_efa_wide_send - an entry of a send ring that has room for more inline data
+ * @send: the start of the entry. An inline message runs on past its end.
+ * @bytes: the whole entry. An inline WRITE's data follows the peer's range.
+ */
+union tern_efa_wide_send {
+	struct tern_efa_send send;
+	__u8 bytes[128];
 };
 
 #define TERN_EFA_RECV_LAST	0x80000000U
@@ -105,12 +117,16 @@ enum tern_efa_status {
 	TERN_EFA_BAD_REMOTE_LENGTH,
 	TERN_EFA_REMOTE_FAULT,
 	TERN_EFA_NO_ANSWER,
+	TERN_EFA_UNKNOWN_PEER,
+	TERN_EFA_FEATURE_MISMATCH = 18,
 };
 
 #define TERN_EFA_WC_PHASE	0x01	/* set on odd passes over the ring: first, third... */
 #define TERN_EFA_WC_SEND	0x02
 #define TERN_EFA_WC_RECV	0x04
 #define TERN_EFA_WC_IMM		0x08
+#define TERN_EFA_WC_OPCODE	0x70	/* a field that holds a TERN_EFA_OPCODE_* */
+#define TERN_EFA_WC_UNSOLICITED	0x80	/* of a WRITE that took no receive */
 
 /**
  * struct tern_efa_completion - an entry of a completion ring
@@ -118,11 +134,12 @@ enum tern_efa_status {
  * @status: an &enum tern_efa_status
  * @flags: TERN_EFA_WC_*; written last
  * @qpn: the local QP
- * @length: the length of a message that was received
+ * @length: the length of a message that was received, or the low half of that of a WRITE
  * @ah: the number of an address handle for the message's sender, or TERN_EFA_NO_AH
  * @src_qpn: the sender's QP
  * @imm: immediate data, in the host's byte order
  * @sgid: the sender's GID, if it has no address handle. A ring with short entries lacks this field.
+ * @length_high: in place of @sgid, the high half of the length of a WRITE that was received
  */
 struct tern_efa_completion {
 	__u16 id;
@@ -133,7 +150,10 @@ struct tern_efa_completion {
 	__u16 ah;
 	__u16 src_qpn;
 	__u32 imm;
-	__u8 sgid[16];
+	union {
+		__u8 sgid[16];
+		__u16 length_high;
+	};
 };
 
 /*
@@ -156,6 +176,8 @@ struct tern_efa_completion {
  * @max_inline: the most bytes in an inline message: TERN_EFA_INLINE
  * @max_send_ring: the greatest size of a send ring, in bytes
  * @unused1: ignored
+ * @max_wide_inline: the most inline bytes in a wide entry: TERN_EFA_WIDE_INLINE
+ * @unused2: ignored
  */
 struct tern_efa_context {
 	__u32 unused0;
@@ -163,13 +185,17 @@ struct tern_efa_context {
 	__u16 rings_per_cq;
 	__u16 max_inline;
 	__u32 max_send_ring;
-	__u32 unused1[2];
+	__u32 unused1;
+	__u16 max_wide_inline;
+	__u16 unused2;
 };
 
 #define TERN_EFA_CAN_READ	0x1
 #define TERN_EFA_CAN_RETRY_RNR	0x2
 #define TERN_EFA_CAN_NOTIFY	0x4
 #define TERN_EFA_CAN_GIVE_SGID	0x8
+#define TERN_EFA_CAN_WRITE	0x20
+#define TERN_EFA_CAN_BE_UNSOLICITED	0x40
 
 /**
  * struct tern_efa_device - the response to a query of the device
@@ -178,7 +204,7 @@ struct tern_efa_context {
  * @max_recv_wr: the most entries in a receive ring; a request takes one for each scatter entry
  * @max_send_sge: the most scatter entries in a send request
  * @max_recv_sge: the most scatter entries in a receive request
- * @max_read: the greatest length of a READ, in bytes
+ * @max_read: the greatest length of a READ or a WRITE, in bytes
  * @abilities: TERN_EFA_CAN_* flags
  */
 struct tern_efa_device {
@@ -232,7 +258,7 @@ struct tern_efa_cq {
  * struct tern_efa_create_qp - the command that creates a QP
  * @extensions: must be 0
  * @recv_ring_size: the receive ring's size in bytes, a power of two
- * @send_ring_size: the send ring's size in bytes, a power of two
+ * @send_ring_size: the send ring's size in bytes, a power of two. It shows if entries are wide.
  * @driver_type: must be 0, which for IB_QPT_DRIVER means SRD
  */
 struct tern_efa_create_qp {
@@ -242,10 +268,13 @@ struct tern_efa_create_qp {
 	__u32 driver_type;
 };
 
+/* A peer's WRITE with immediate data takes no receive from the QP. */
+#define TERN_EFA_QP_UNSOLICITED	0x1
+
 /**
  * struct tern_efa_create_qp_ex - the longer command of a provider that knows service levels
  * @base: the fields that every provider sends
- * @flags: must be 0
+ * @flags: 0 or TERN_EFA_QP_UNSOLICITED
  * @service_level: from 0 to 15; Tern treats all service levels alike
  * @reserved: must be 0
  */
@@ -286,6 +315,23 @@ struct tern_efa_ah {
 	__u32 unused0;
 	__u16 number;
 	__u16 unused1;
+};
+
+/*
+ * The method of UVERBS_OBJECT_MR that asks through which interconnects the device reaches a region.
+ * It takes the region's handle, and returns four attributes of 16 bits: a mask of the valid ids,
+ * and an id each for receives, READs and WRITEs. Tern returns 0 in all four.
+ */
+enum tern_efa_mr_method {
+	TERN_EFA_METHOD_QUERY_MR = 0x1000,
+};
+
+enum tern_efa_query_mr_attr {
+	TERN_EFA_ATTR_MR = 0x1000,
+	TERN_EFA_ATTR_VALID_IDS,
+	TERN_EFA_ATTR_RECV_ID,
+	TERN_EFA_ATTR_READ_ID,
+	TERN_EFA_ATTR_WRITE_ID,
 };
 
 static_assert(sizeof(struct tern_efa_send) == 64, "the provider's size");

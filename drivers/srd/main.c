@@ -7,7 +7,7 @@
  *	post.c, rx.c		give work requests and packets to peers
  *	peer.c			the table of peers, each of which has a sender and a receiver
  *	sender/, receiver/	the two ends of a session
- *	qp/			work requests, receives and UD
+ *	qp/			work requests, receives, the placing of WRITEs, and UD
  *	packet/			writes and parses packets
  *	device/			the port, its address, cookies, quotas and counters
  */

@@ -15,7 +15,7 @@ static void srd_send_welcome(const struct srd_rx *rx)
 	struct srd_header header = srd_header_for(SRD_WELCOME, cookie, 0);
 
 	header.psn = rx->header.psn;
-	header.features = cpu_to_be16(SRD_KNOWS_PLACEHOLDERS);
+	header.features = cpu_to_be16(SRD_KNOWS_PLACEHOLDERS | SRD_KNOWS_WRITES);
 	header.max_payload = cpu_to_be32(srd_max_payload(&rx->srd->dev));
 	srd_respond_stateless(rx, &header);
 }

@@ -3,7 +3,8 @@
 #include "peer.h"
 
 #define SRD_UD_OPCODES	(BIT_ULL(IB_WR_SEND) | BIT_ULL(IB_WR_SEND_WITH_IMM))
-#define SRD_OPCODES	(SRD_UD_OPCODES | BIT_ULL(IB_WR_RDMA_READ))
+#define SRD_OPCODES	(SRD_UD_OPCODES | BIT_ULL(IB_WR_RDMA_READ) | BIT_ULL(IB_WR_RDMA_WRITE) | \
+			 BIT_ULL(IB_WR_RDMA_WRITE_WITH_IMM))
 
 static struct tern_qp *srd_qp_alloc(void)
 {

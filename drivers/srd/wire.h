@@ -45,6 +45,9 @@ enum srd_kind {
 	SRD_PROBE_RESPONSE,		/* to a READ_PROBE; a SEND_PROBE gets a SACK */
 	SRD_READ_NAK,
 
+	/* A request that only a receiver with %SRD_KNOWS_WRITES gets. */
+	SRD_WRITE,
+
 	SRD_NR_KINDS
 };
 
@@ -53,25 +56,28 @@ enum srd_kind {
 #define SRD_HAS_IMM	BIT(6)
 #define SRD_ACK_REQ	BIT(7)		/* the sender wants a SACK */
 
-/* What the receiver made of a SEND or a READ request. Only success is 0. */
+/* What the receiver made of a SEND, a packet of a WRITE, or a READ request. Success is 0. */
 enum srd_status {
 	SRD_ACCEPTED,
 	SRD_NOT_READY,			/* no receive was posted, as with an RNR NAK */
 	SRD_NO_QP,			/* no such QP, or a wrong Q_Key */
 	SRD_TOO_LONG,			/* for the receive */
 	SRD_BAD_RECEIVE,		/* the receive could not be written or completed */
-	SRD_NO_ACCESS,			/* the key does not allow the READ */
-	SRD_PLACEHOLDER_ONLY,		/* the SEND's placeholder came first; see sender/mtu.h */
+	SRD_NO_ACCESS,			/* the key does not allow the READ or WRITE */
+	SRD_PLACEHOLDER_ONLY,		/* the packet's placeholder came first; see sender/mtu.h */
+	SRD_UNKNOWN_PEER,		/* the QP's PD has no address handle for the writer */
+	SRD_EARLY,			/* immediate data has overtaken some of its WRITE */
 };
 
-/* A feature in a WELCOME. A receiver without it gives a placeholder the status SRD_NO_QP. */
+/* The features in a WELCOME. A receiver without the first gives a placeholder SRD_NO_QP. */
 #define SRD_KNOWS_PLACEHOLDERS	BIT(0)
+#define SRD_KNOWS_WRITES	BIT(1)
 
 /**
  * struct srd_header - the header of every packet
  * @version: %SRD_VERSION
  * @kind: an &enum srd_kind, with %SRD_HAS_IMM and %SRD_ACK_REQ
- * @una_offset: SEND, SEND_PROBE: @psn less the PSN of the oldest unacknowledged SEND
+ * @una_offset: SEND, WRITE, SEND_PROBE: @psn less the oldest unacknowledged PSN
  * @response_len: READ_REQUEST: the payload length of each response but the last
  * @status_count: SACK: the number of statuses that follow the bitmap
  * @features: WELCOME: the receiver's features
@@ -80,7 +86,7 @@ enum srd_status {
  * @dest_qpn: the destination QP
  * @src_qpn: the source QP
  * @qkey: the Q_Key
- * @imm: DATAGRAM, SEND: the immediate data
+ * @imm: DATAGRAM, SEND, WRITE: the immediate data
  * @echo: the probes and PROBE_RESPONSE: the number that ties a response to its probe
  * @max_payload: WELCOME: the longest payload that the receiver takes
  * @memory_us: RESET: the receiver still knows every session that it has served in this many
@@ -112,12 +118,51 @@ struct srd_header {
 	};
 } __packed;
 
-/* The payload of a READ request. */
+/* The payload of a READ request, or the target of a WRITE. */
 struct srd_range {
 	__be64 addr;
 	__be32 key;
 	__be32 length;
-};
+} __packed;
+
+/**
+ * struct srd_write_header - what precedes the data in each packet of a WRITE
+ * @base: the header of every packet
+ * @range: the target of the whole WRITE
+ * @offset: without %SRD_HAS_IMM: the offset of the packet's data in @range
+ * @needs: with %SRD_HAS_IMM: the receiver must have accepted this many PSNs just before the
+ *	packet's. The packet's data is the end of @range.
+ */
+struct srd_write_header {
+	struct srd_header base;
+	struct srd_range range;
+	union {
+		__be32 offset;
+		__be32 needs;
+	};
+} __packed;
+
+/* The bytes of a WRITE's payload that are not data. */
+#define SRD_WRITE_EXTRA	((u32)(sizeof(struct srd_write_header) - sizeof(struct srd_header)))
+
+/* Returns the offset in the WRITE of a packet's @len bytes of data. */
+static inline u32 srd_write_offset(const struct srd_write_header *header, u32 len)
+{
+	return header->base.kind & SRD_HAS_IMM ? be32_to_cpu(header->range.length) - len :
+						 be32_to_cpu(header->offset);
+}
+
+static inline u32 srd_write_needed(const struct srd_write_header *header)
+{
+	return header->base.kind & SRD_HAS_IMM ? be32_to_cpu(header->needs) : 0;
+}
+
+/* Returns whether a packet's data lies within its WRITE, and it needs no acknowledged PSN. */
+static inline bool srd_write_is_sound(const struct srd_write_header *header, u32 len)
+{
+	return (u64)srd_write_offset(header, len) + len <= be32_to_cpu(header->range.length) &&
+	       srd_write_needed(header) <= be16_to_cpu(header->base.una_offset);
+}
 
 #define SRD_STATUS_BYTES(count)	DIV_ROUND_UP(count, 2)
 #define SRD_MAX_STATUS_BYTES	SRD_STATUS_BYTES(TERN_MAX_SPAN)
@@ -152,12 +197,12 @@ static inline enum srd_kind srd_kind_of(const struct srd_header *header)
 
 static inline bool srd_is_request(enum srd_kind kind)
 {
-	return kind >= SRD_SEND && kind < SRD_WELCOME;
+	return (kind >= SRD_SEND && kind < SRD_WELCOME) || kind == SRD_WRITE;
 }
 
 static inline bool srd_is_response(enum srd_kind kind)
 {
-	return kind >= SRD_WELCOME;
+	return kind >= SRD_WELCOME && kind <= SRD_READ_NAK;
 }
 
 /* A placeholder is a SEND whose QP numbers are both 0, which no QP has. */

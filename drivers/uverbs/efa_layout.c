@@ -13,12 +13,14 @@
 #include <tern_efa.h>
 
 #include "doorbell_fault.h"
+#include "efa_ioctls.h"
 #include "mapping.h"
 
 #define MAX_SEND_WR		4096U
+#define MAX_SEND_RING		(MAX_SEND_WR * sizeof(struct tern_efa_send))
 #define MAX_RECV_SGE		4U
 #define MAX_CQE			SZ_1M
-#define MAX_READ		SZ_1G
+#define MAX_RDMA		SZ_1G
 #define MAX_SERVICE_LEVEL	15
 
 /*
@@ -59,7 +61,8 @@ static int efa_alloc_ucontext(struct ib_udata *udata)
 		.replies = TERN_EFA_REPLIES_TO_QUERY | TERN_EFA_REPLIES_WITH_AH,
 		.rings_per_cq = 1,
 		.max_inline = TERN_EFA_INLINE,
-		.max_send_ring = MAX_SEND_WR * sizeof(struct tern_efa_send),
+		.max_send_ring = MAX_SEND_RING,
+		.max_wide_inline = TERN_EFA_WIDE_INLINE,
 	};
 
 	return tern_write_response(udata, &response, sizeof(response));
@@ -72,9 +75,10 @@ static int efa_query_device(struct ib_device_attr *attr, struct ib_udata *udata)
 		.max_recv_wr = MAX_RECV_ENTRIES,
 		.max_send_sge = TERN_EFA_SEND_SGE,
 		.max_recv_sge = MAX_RECV_SGE,
-		.max_read = MAX_READ,
+		.max_read = MAX_RDMA,
 		.abilities = TERN_EFA_CAN_READ | TERN_EFA_CAN_RETRY_RNR | TERN_EFA_CAN_NOTIFY |
-			     TERN_EFA_CAN_GIVE_SGID,
+			     TERN_EFA_CAN_GIVE_SGID | TERN_EFA_CAN_WRITE |
+			     TERN_EFA_CAN_BE_UNSOLICITED,
 	};
 
 	attr->max_qp_wr = MAX_SEND_WR;
@@ -124,43 +128,56 @@ static int efa_create_cq(struct tern_ring *ring, struct ib_udata *udata)
 	return tern_write_response(udata, &response, sizeof(response));
 }
 
-static int efa_read_qp_command(struct ib_udata *udata, struct tern_efa_create_qp *command)
+/* @command is zeroed, and an older provider fills in only its base. */
+static int efa_read_qp_command(struct ib_udata *udata, struct tern_efa_create_qp_ex *command)
 {
-	struct tern_efa_create_qp_ex ex = {};
-	size_t size = udata->inlen < sizeof(ex) ? sizeof(ex.base) : sizeof(ex);
-	int err = tern_read_command(udata, &ex, size);
+	size_t size = udata->inlen < sizeof(*command) ? sizeof(command->base) : sizeof(*command);
+	int err = tern_read_command(udata, command, size);
 
 	if (err)
 		return err;
-	if (ex.base.extensions || ex.base.driver_type || ex.flags ||
-	    memchr_inv(ex.reserved, 0, sizeof(ex.reserved)))
+	if (command->base.extensions || command->base.driver_type ||
+	    command->flags & ~TERN_EFA_QP_UNSOLICITED ||
+	    memchr_inv(command->reserved, 0, sizeof(command->reserved)))
 		return -EOPNOTSUPP;
-	*command = ex.base;
-	return ex.service_level > MAX_SERVICE_LEVEL ? -EINVAL : 0;
+	return command->service_level > MAX_SERVICE_LEVEL ? -EINVAL : 0;
+}
+
+/* Returns the size of an entry in a send ring of @size bytes, or 0 if no such ring suits @cap. */
+static u32 efa_send_stride(const struct ib_qp_cap *cap, u32 size)
+{
+	if (cap->max_send_wr > MAX_SEND_WR || cap->max_send_sge > TERN_EFA_SEND_SGE ||
+	    size > MAX_SEND_RING)
+		return 0;
+	if (size == cap->max_send_wr * sizeof(union tern_efa_wide_send))
+		return sizeof(union tern_efa_wide_send);
+	if ((size && size != cap->max_send_wr * sizeof(struct tern_efa_send)) ||
+	    cap->max_inline_data > TERN_EFA_INLINE)
+		return 0;
+	return sizeof(struct tern_efa_send);
 }
 
 static int efa_create_qp(struct tern_qp *qp, struct ib_udata *udata)
 {
 	struct tern_ring *send = &qp->sq.ring, *recv = &qp->rq.ring;
+	struct tern_efa_create_qp_ex command = {};
 	struct ib_qp_cap *cap = &qp->attr.cap;
-	struct tern_efa_create_qp command;
 	struct tern_efa_qp response = {};
-	u32 entries;
+	u32 entries, stride;
 	int err = efa_read_qp_command(udata, &command);
 
 	if (err)
 		return err;
 
-	entries = command.recv_ring_size / sizeof(struct tern_efa_recv);
-	if (!is_power_of_2(entries) || entries > DOORBELL_RANGE ||
-	    cap->max_send_wr > MAX_SEND_WR || cap->max_send_sge > TERN_EFA_SEND_SGE ||
-	    (command.send_ring_size &&
-	     command.send_ring_size != cap->max_send_wr * sizeof(struct tern_efa_send)))
+	entries = command.base.recv_ring_size / sizeof(struct tern_efa_recv);
+	stride = efa_send_stride(cap, command.base.send_ring_size);
+	if (!is_power_of_2(entries) || entries > DOORBELL_RANGE || !stride)
 		return -EINVAL;
 	recv->mask = entries - 1;
 	cap->max_recv_wr = min(cap->max_recv_wr, entries / cap->max_recv_sge);
+	qp->rq.imm_takes_no_request = command.flags & TERN_EFA_QP_UNSOLICITED;
 
-	err = efa_create_ring(send, sizeof(struct tern_efa_send), udata, &response.send_ring) ?:
+	err = efa_create_ring(send, stride, udata, &response.send_ring) ?:
 	      efa_create_ring(recv, sizeof(struct tern_efa_recv), udata, &response.recv_ring) ?:
 	      tern_ring_map_doorbell(send, qp, udata, &response.send_doorbell) ?:
 	      tern_ring_map_doorbell(recv, NULL, udata, &response.recv_doorbell);
@@ -191,6 +208,8 @@ static enum tern_efa_status efa_completion_status(enum ib_wc_status status)
 		[IB_WC_REM_INV_REQ_ERR] = TERN_EFA_BAD_REMOTE_LENGTH,
 		[IB_WC_REM_OP_ERR] = TERN_EFA_REMOTE_FAULT,
 		[IB_WC_RESP_TIMEOUT_ERR] = TERN_EFA_NO_ANSWER,
+		[IB_WC_INV_EECN_ERR] = TERN_EFA_UNKNOWN_PEER,
+		[IB_WC_INV_EEC_STATE_ERR] = TERN_EFA_FEATURE_MISMATCH,
 	};
 
 	if (status == IB_WC_SUCCESS)
@@ -202,15 +221,44 @@ static void efa_report_sender(const struct tern_ring *ring, struct tern_efa_comp
 			      const struct tern_wc *wc)
 {
 	slot->ah = (wc->sender ? tern_ah_number(wc->ib.qp->pd, wc->sender) : 0) ?: TERN_EFA_NO_AH;
-	if (wc->sender && ring->stride == sizeof(*slot))
+	if (ring->stride != sizeof(*slot))
+		return;
+	if (wc->ib.opcode == IB_WC_RECV_RDMA_WITH_IMM)
+		slot->length_high = wc->ib.byte_len >> 16;
+	else if (wc->sender)
 		memcpy(slot->sgid, wc->sender->raw, sizeof(slot->sgid));
 }
 
-/* The provider gives a request's id to another only once it has polled the completion. */
+/* Returns all of a completion's flags but its phase. */
+static u8 efa_completion_flags(const struct ib_wc *wc)
+{
+	u8 imm = wc->wc_flags & IB_WC_WITH_IMM ? TERN_EFA_WC_IMM : 0;
+
+	switch (wc->opcode) {
+	case IB_WC_RECV:
+		return TERN_EFA_WC_RECV | imm;
+	case IB_WC_RECV_RDMA_WITH_IMM:
+		return TERN_EFA_WC_RECV | imm |
+		       FIELD_PREP(TERN_EFA_WC_OPCODE, TERN_EFA_OPCODE_WRITE) |
+		       (tern_qp_of(wc->qp)->rq.imm_takes_no_request ? TERN_EFA_WC_UNSOLICITED : 0);
+	case IB_WC_RDMA_WRITE:
+		return TERN_EFA_WC_SEND | FIELD_PREP(TERN_EFA_WC_OPCODE, TERN_EFA_OPCODE_WRITE);
+	case IB_WC_RDMA_READ:
+		return TERN_EFA_WC_SEND | FIELD_PREP(TERN_EFA_WC_OPCODE, TERN_EFA_OPCODE_READ);
+	default:
+		return TERN_EFA_WC_SEND;
+	}
+}
+
+/*
+ * The provider gives a request's id to another only once it has polled the completion. An
+ * unsolicited completion has no request, and so no id.
+ */
 static bool efa_have_same_id(const struct tern_efa_completion *a,
 			     const struct tern_efa_completion *b)
 {
-	return a->id == b->id && a->qpn == b->qpn && !((a->flags ^ b->flags) & TERN_EFA_WC_RECV);
+	return a->id == b->id && a->qpn == b->qpn && !((a->flags ^ b->flags) & TERN_EFA_WC_RECV) &&
+	       !((a->flags | b->flags) & TERN_EFA_WC_UNSOLICITED);
 }
 
 /*
@@ -220,13 +268,18 @@ static bool efa_have_same_id(const struct tern_efa_completion *a,
  */
 static bool efa_is_polled_silently(const struct tern_ring *ring)
 {
-	u32 count = min(ring->mask + 1, DOORBELL_RANGE);
+	u32 count = min(ring->mask + 1, DOORBELL_RANGE), samples = SILENCE_SAMPLES;
 
-	for (u32 newer = 1; newer <= SILENCE_SAMPLES; newer++)
+	for (u32 newer = 1; newer < count && samples; newer++) {
+		const struct tern_efa_completion *sample = tern_ring_slot(ring, ring->tail - newer);
+
+		if (sample->flags & TERN_EFA_WC_UNSOLICITED)
+			continue;
+		samples--;
 		for (u32 older = newer + 1; older <= count; older++)
-			if (efa_have_same_id(tern_ring_slot(ring, ring->tail - newer),
-					     tern_ring_slot(ring, ring->tail - older)))
+			if (efa_have_same_id(sample, tern_ring_slot(ring, ring->tail - older)))
 				return true;
+	}
 	return false;
 }
 
@@ -253,12 +306,12 @@ static u32 efa_count_free_slots(struct tern_ring *ring)
  * Moves the ring's limit on, and returns false if the ring is really full. The doorbell is read
  * only about once in each pass through the ring, so its cache line stays with the program.
  */
-static bool efa_find_room(struct tern_ring *ring, const struct ib_wc *wc)
+static bool efa_find_room(struct tern_ring *ring, const struct ib_wc *wc, u8 flags)
 {
 	struct tern_efa_completion newest = {
 		.id = wc->wr_id,
 		.qpn = wc->qp->qp_num,
-		.flags = wc->opcode & IB_WC_RECV ? TERN_EFA_WC_RECV : 0,
+		.flags = flags,
 	};
 
 	/*
@@ -275,9 +328,10 @@ static bool efa_put_completion(struct tern_ring *ring, const struct tern_wc *com
 {
 	const struct ib_wc *wc = &completion->ib;
 	struct tern_efa_completion *slot = tern_ring_slot(ring, ring->tail);
-	u8 flags = ring->tail & (ring->mask + 1) ? 0 : TERN_EFA_WC_PHASE;
+	u8 flags = efa_completion_flags(wc) |
+		   (ring->tail & (ring->mask + 1) ? 0 : TERN_EFA_WC_PHASE);
 
-	if (unlikely(ring->tail == ring->limit) && !efa_find_room(ring, wc))
+	if (unlikely(ring->tail == ring->limit) && !efa_find_room(ring, wc, flags))
 		return false;
 
 	ring->tail++;
@@ -286,12 +340,9 @@ static bool efa_put_completion(struct tern_ring *ring, const struct tern_wc *com
 	slot->qpn = wc->qp->qp_num;
 	slot->length = wc->byte_len;
 	if (wc->opcode & IB_WC_RECV) {
-		flags |= TERN_EFA_WC_RECV | (wc->wc_flags & IB_WC_WITH_IMM ? TERN_EFA_WC_IMM : 0);
 		slot->src_qpn = wc->src_qp;
 		slot->imm = be32_to_cpu(wc->ex.imm_data);
 		efa_report_sender(ring, slot, completion);
-	} else {
-		flags |= TERN_EFA_WC_SEND;
 	}
 	/* The completion, and the data that it announces, must be visible before its phase. */
 	smp_store_release(&slot->flags, flags);
@@ -326,13 +377,13 @@ static struct ib_sge efa_local_sge(const struct tern_efa_sge *sge)
 }
 
 static enum ib_wc_status efa_get_message(struct tern_qp *qp, struct tern_send_wqe *wqe,
-					 const struct tern_efa_send *entry)
+					 const union tern_efa_wide_send *wide)
 {
-	wqe->opcode = entry->control & TERN_EFA_SEND_IMM ? IB_WR_SEND_WITH_IMM : IB_WR_SEND;
-	wqe->imm = cpu_to_be32(entry->imm);
+	const struct tern_efa_send *entry = &wide->send;
 
 	if (entry->control & TERN_EFA_SEND_INLINE)
-		return tern_wqe_set_inline(qp, wqe, entry->bytes, entry->count);
+		return tern_wqe_set_inline(qp, wqe, &wide->bytes[offsetof(typeof(*entry), sge[0])],
+					   entry->count);
 
 	if (entry->count > qp->attr.cap.max_send_sge)
 		return IB_WC_LOC_QP_OP_ERR;
@@ -341,39 +392,63 @@ static enum ib_wc_status efa_get_message(struct tern_qp *qp, struct tern_send_wq
 	return IB_WC_SUCCESS;
 }
 
-/* A READ's first scatter entry is the remote range, and its second is the local one. */
-static enum ib_wc_status efa_get_read(struct tern_send_wqe *wqe, const struct tern_efa_send *entry)
+/*
+ * The first scatter entry of a READ or a WRITE is the remote range. The local range follows it, or
+ * in a wide entry a WRITE's inline data.
+ */
+static enum ib_wc_status efa_get_rdma(struct tern_qp *qp, struct tern_send_wqe *wqe,
+				      const union tern_efa_wide_send *wide)
 {
-	wqe->opcode = IB_WR_RDMA_READ;
-	if (entry->count > 1 || entry->control & TERN_EFA_SEND_INLINE)
-		return IB_WC_LOC_QP_OP_ERR;
+	const struct tern_efa_send *entry = &wide->send;
 
 	wqe->rdma.addr = entry->sge[0].addr;
 	wqe->rdma.rkey = entry->sge[0].key;
+	if (entry->control & TERN_EFA_SEND_INLINE) {
+		if (wqe->opcode == IB_WR_RDMA_READ || qp->sq.ring.stride != sizeof(*wide))
+			return IB_WC_LOC_QP_OP_ERR;
+		return tern_wqe_set_inline(qp, wqe, &wide->bytes[offsetof(typeof(*entry), sge[1])],
+					   entry->count);
+	}
+
+	if (entry->count > 1)
+		return IB_WC_LOC_QP_OP_ERR;
 	wqe->num_sge = entry->count;
 	wqe->sge[0] = efa_local_sge(&entry->sge[1]);
-	return entry->count && wqe->sge[0].length > MAX_READ ? IB_WC_LOC_LEN_ERR : IB_WC_SUCCESS;
+	return entry->count && wqe->sge[0].length > MAX_RDMA ? IB_WC_LOC_LEN_ERR : IB_WC_SUCCESS;
 }
 
 static enum ib_wc_status efa_get_operands(struct tern_qp *qp, struct tern_send_wqe *wqe,
-					  const struct tern_efa_send *entry)
+					  const union tern_efa_wide_send *wide)
 {
+	const struct tern_efa_send *entry = &wide->send;
+	bool imm = entry->control & TERN_EFA_SEND_IMM;
+	enum ib_wc_status status;
 	struct tern_av av;
+
+	wqe->imm = cpu_to_be32(entry->imm);
+	switch (entry->control & TERN_EFA_OPCODE_MASK) {
+	case TERN_EFA_OPCODE_SEND:
+		wqe->opcode = imm ? IB_WR_SEND_WITH_IMM : IB_WR_SEND;
+		status = efa_get_message(qp, wqe, wide);
+		break;
+	case TERN_EFA_OPCODE_READ:
+		wqe->opcode = IB_WR_RDMA_READ;
+		status = efa_get_rdma(qp, wqe, wide);
+		break;
+	case TERN_EFA_OPCODE_WRITE:
+		wqe->opcode = imm ? IB_WR_RDMA_WRITE_WITH_IMM : IB_WR_RDMA_WRITE;
+		status = efa_get_rdma(qp, wqe, wide);
+		break;
+	default:
+		status = IB_WC_LOC_QP_OP_ERR;
+	}
 
 	if (!tern_ah_find(qp->ibqp->pd, entry->ah, &av))
 		return IB_WC_LOC_EEC_OP_ERR;
 	wqe->dest.gid = av.dgid;
 	wqe->dest.qpn = entry->qpn;
 	wqe->dest.qkey = entry->qkey;
-
-	switch (entry->control & TERN_EFA_OPCODE_MASK) {
-	case TERN_EFA_OPCODE_SEND:
-		return efa_get_message(qp, wqe, entry);
-	case TERN_EFA_OPCODE_READ:
-		return efa_get_read(wqe, entry);
-	default:
-		return IB_WC_LOC_QP_OP_ERR;
-	}
+	return status;
 }
 
 static bool efa_take_entry(struct tern_ring *ring, void *entry, size_t size)
@@ -387,12 +462,14 @@ static bool efa_take_entry(struct tern_ring *ring, void *entry, size_t size)
 
 static bool efa_get_send(struct tern_qp *qp, struct tern_send_wqe *wqe)
 {
-	struct tern_efa_send entry;
+	union tern_efa_wide_send entry __uninitialized;
+	struct tern_ring *ring = &qp->sq.ring;
 
-	if (!efa_take_entry(&qp->sq.ring, &entry, sizeof(entry)))
+	if (ring->stride == sizeof(entry) ? !efa_take_entry(ring, &entry, sizeof(entry)) :
+					    !efa_take_entry(ring, &entry, sizeof(entry.send)))
 		return false;
 
-	wqe->wr_id = entry.id;
+	wqe->wr_id = entry.send.id;
 	wqe->opcode = IB_WR_SEND;
 	wqe->flags = IB_SEND_SIGNALED;
 	wqe->length = 0;
@@ -458,8 +535,9 @@ static const struct ib_device_ops efa_device_ops = {
 
 const struct tern_layout tern_efa_layout = {
 	.ops = &efa_device_ops,
+	.ioctls = tern_efa_ioctls,
 	.max_sge = MAX_RECV_SGE,
-	.max_inline = TERN_EFA_INLINE,
+	.max_inline = TERN_EFA_WIDE_INLINE,
 	.last_ah = TERN_EFA_NO_AH - 1,
 	.uses_every_slot = true,
 	.reports_sender_ah = true,

@@ -67,6 +67,23 @@ static inline struct ib_udata *tern_create_cq_udata(struct uverbs_attr_bundle *b
 #define TERN_REG_USER_MR_ARGS		struct ib_udata *udata
 #endif
 
+/* The entry for query_port_speed in a table of verbs, on a kernel that has the verb. */
+#ifdef TERN_HAS_QUERY_PORT_SPEED
+#define TERN_QUERY_PORT_SPEED		.query_port_speed = tern_query_port_speed,
+
+static inline int tern_query_port_speed(struct ib_device *ibdev, u32 port, u64 *speed)
+{
+	struct ib_port_speed_info info = {};
+	struct ib_port_attr attr;
+	int err = ib_query_port(ibdev, port, &attr) ?: ib_port_attr_to_speed_info(&attr, &info);
+
+	*speed = info.rate;
+	return err;
+}
+#else
+#define TERN_QUERY_PORT_SPEED
+#endif
+
 #ifndef TERN_HAS_IB_UMEM_GET_VA
 #define ib_umem_get_va			ib_umem_get
 #endif

@@ -32,6 +32,17 @@ struct world {
 	struct old_sack sacks[4];
 };
 
+/* Immediate data passes exactly if all that it needs was delivered, and is still remembered. */
+static void check_needs(struct kunit *test, struct world *w, u32 index)
+{
+	u32 needs = below(&w->rnd, min(index, 6U) + 1), psn = w->base + index;
+	bool delivered = needs <= psn - w->window.una;
+
+	for (u32 i = index - needs; i < index; i++)
+		delivered &= w->truth[i] == DELIVERED;
+	KUNIT_ASSERT_EQ(test, srd_window_accepted(&w->window, psn, needs), delivered);
+}
+
 static void packet_arrives(struct kunit *test, struct world *w, struct copy copy)
 {
 	bool refused = !below(&w->rnd, 4);
@@ -40,6 +51,7 @@ static void packet_arrives(struct kunit *test, struct world *w, struct copy copy
 	if (!srd_window_is_new(&w->window, w->base + copy.index))
 		return;
 	KUNIT_ASSERT_EQ(test, w->truth[copy.index], UNKNOWN);
+	check_needs(test, w, copy.index);
 	w->truth[copy.index] = refused ? REFUSED : DELIVERED;
 	srd_window_record(&w->window, w->base + copy.index,
 			  refused ? 1 + copy.index % SRD_NO_ACCESS : SRD_ACCEPTED);
@@ -129,9 +141,32 @@ static void a_far_jump_leaves_nothing_behind(struct kunit *test)
 		KUNIT_ASSERT_TRUE(test, srd_window_is_new(window, (u32)S32_MAX + i));
 }
 
+static void a_write_stays_within_its_range(struct kunit *test)
+{
+	struct srd_write_header header = {
+		.base = { .kind = SRD_WRITE, .una_offset = cpu_to_be16(3) },
+		.range.length = cpu_to_be32(100),
+		.offset = cpu_to_be32(90),
+	};
+
+	KUNIT_EXPECT_TRUE(test, srd_write_is_sound(&header, 10));
+	KUNIT_EXPECT_FALSE(test, srd_write_is_sound(&header, 11));
+	header.offset = cpu_to_be32(U32_MAX);
+	KUNIT_EXPECT_FALSE(test, srd_write_is_sound(&header, 2));
+
+	header.base.kind |= SRD_HAS_IMM;
+	header.needs = cpu_to_be32(3);
+	KUNIT_EXPECT_EQ(test, srd_write_offset(&header, 30), 70);
+	KUNIT_EXPECT_TRUE(test, srd_write_is_sound(&header, 100));
+	KUNIT_EXPECT_FALSE(test, srd_write_is_sound(&header, 101));
+	header.needs = cpu_to_be32(4);
+	KUNIT_EXPECT_FALSE(test, srd_write_is_sound(&header, 1));
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(both_ends_agree_on_each_message),
 	KUNIT_CASE(a_far_jump_leaves_nothing_behind),
+	KUNIT_CASE(a_write_stays_within_its_range),
 	{}
 };
 

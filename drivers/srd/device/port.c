@@ -3,6 +3,8 @@
  * The RDMA port of an SRD device, whose state, speed and MTU are those of its interface. The port
  * speaks none of the protocols that ib_core knows, so no connection manager or MAD agent uses it.
  */
+#include <tern/compat.h>
+
 #include "device.h"
 
 /* The limit allows for an IPv6 header even with IPv4, so a new address does not change it. */
@@ -66,4 +68,5 @@ const struct ib_device_ops srd_port_ops = {
 	.query_gid = srd_query_gid,
 	.query_pkey = tern_query_default_pkey,
 	.query_port = srd_query_port,
+	TERN_QUERY_PORT_SPEED
 };

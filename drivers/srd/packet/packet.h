@@ -16,6 +16,7 @@
  * @next: the offset of the next packet in the burst
  * @end: the length of the burst
  * @header: the packet's header
+ * @write: the longer header of a WRITE, whose payload then is only the data
  * @len: the length of the packet's payload
  * @piece_count: the number of @pieces in use
  * @pieces: where the payload lies in the skb
@@ -27,7 +28,10 @@ struct srd_rx {
 	u32 next;
 	u32 end;
 
-	struct srd_header header;
+	union {
+		struct srd_header header;
+		struct srd_write_header write;
+	};
 	u32 len;
 	u16 piece_count;
 	struct tern_piece pieces[TERN_MAX_PIECES];
@@ -41,9 +45,11 @@ static inline void srd_count(const struct srd_rx *rx, unsigned int counter)
 	tern_count(&rx->srd->dev, counter);
 }
 
-static inline u32 srd_header_crc(const struct srd_header *header)
+static inline struct ib_sge srd_range_to_sge(const struct srd_range *range)
 {
-	return tern_crc32c(~0U, header, sizeof(*header));
+	return (struct ib_sge) {
+		be64_to_cpu(range->addr), be32_to_cpu(range->length), be32_to_cpu(range->key)
+	};
 }
 
 extern const struct tern_link_ops srd_link_ops;
@@ -67,6 +73,10 @@ static inline void srd_burst_begin(struct tern_burst *burst, struct tern_udp_flo
  */
 int srd_burst_add(struct tern_burst *burst, const struct srd_header *header,
 		  const struct tern_buffer *buf, u32 offset, u32 len);
+
+/* Does the same for a packet of a WRITE. */
+int srd_burst_add_write(struct tern_burst *burst, const struct srd_write_header *header,
+			const struct tern_buffer *buf, u32 offset, u32 len);
 
 static inline void srd_burst_add_bytes(struct tern_burst *burst, const struct srd_header *header,
 				       const void *bytes, u32 len)

@@ -5,22 +5,37 @@
  */
 #include "packet.h"
 
+static bool srd_rx_is_write(const struct srd_rx *rx)
+{
+	return srd_kind_of(&rx->header) == SRD_WRITE;
+}
+
 /* Splits the @len bytes at the cursor into the header, the payload and the CRC. */
 static bool srd_rx_split(struct srd_rx *rx, u32 len, __le32 *crc)
 {
-	if (len < SRD_OVERHEAD || len > SRD_OVERHEAD + SRD_MAX_PAYLOAD)
+	if (len < SRD_OVERHEAD || len > SRD_OVERHEAD + SRD_MAX_PAYLOAD ||
+	    !tern_cursor_copy(&rx->at, &rx->header, sizeof(rx->header)))
 		return false;
 	rx->len = len - SRD_OVERHEAD;
-	return tern_cursor_copy(&rx->at, &rx->header, sizeof(rx->header)) &&
-	       tern_cursor_find(&rx->at, rx->len, rx->pieces, &rx->piece_count) &&
+	if (srd_rx_is_write(rx)) {
+		if (rx->len < SRD_WRITE_EXTRA ||
+		    !tern_cursor_copy(&rx->at, (u8 *)&rx->write + sizeof(rx->header),
+				      SRD_WRITE_EXTRA))
+			return false;
+		rx->len -= SRD_WRITE_EXTRA;
+	}
+	return tern_cursor_find(&rx->at, rx->len, rx->pieces, &rx->piece_count) &&
 	       tern_cursor_copy(&rx->at, crc, sizeof(*crc));
 }
 
 static bool srd_rx_crc_matches(const struct srd_rx *rx, __le32 crc)
 {
+	u32 header_len = srd_rx_is_write(rx) ? sizeof(rx->write) : sizeof(rx->header);
+
 	return rx->arrival->av.local ||
-	       le32_to_cpu(crc) == ~tern_pieces_crc(srd_header_crc(&rx->header), rx->pieces,
-						    rx->piece_count, rx->len, TERN_CRC32C);
+	       le32_to_cpu(crc) == ~tern_pieces_crc(tern_crc32c(~0U, &rx->write, header_len),
+						    rx->pieces, rx->piece_count, rx->len,
+						    TERN_CRC32C);
 }
 
 bool srd_rx_next(struct srd_rx *rx)
@@ -37,7 +52,8 @@ bool srd_rx_next(struct srd_rx *rx)
 			srd_count(rx, TERN_RX_MALFORMED);
 		else if (!srd_rx_crc_matches(rx, crc))
 			srd_count(rx, TERN_RX_BAD_CRC);
-		else if (header->version != SRD_VERSION || srd_kind_of(header) >= SRD_NR_KINDS)
+		else if (header->version != SRD_VERSION || srd_kind_of(header) >= SRD_NR_KINDS ||
+			 (srd_rx_is_write(rx) && !srd_write_is_sound(&rx->write, rx->len)))
 			srd_count(rx, TERN_RX_MALFORMED);
 		else
 			return true;

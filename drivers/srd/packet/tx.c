@@ -60,20 +60,21 @@ void srd_flow_set_address(struct tern_flow *flow, const union ib_gid *from, cons
 		flow->tclass |= INET_ECN_ECT_0;
 }
 
-int srd_burst_add(struct tern_burst *burst, const struct srd_header *header,
-		  const struct tern_buffer *buf, u32 offset, u32 len)
+static __always_inline int srd_burst_add_packet(struct tern_burst *burst, const void *header,
+						u32 header_len, const struct tern_buffer *buf,
+						u32 offset, u32 len)
 {
+	u32 count = 1, packet_len = header_len + len + SRD_CRC_LEN;
+	void *at = tern_burst_reserve(burst, packet_len, &count);
 	bool wire = !burst->flow->av.local;
 	struct tern_piece payload;
-	u32 count = 1;
-	void *at = tern_burst_reserve(burst, SRD_OVERHEAD + len, &count);
 
 	if (!at)
 		return 0;
 
-	memcpy(at, header, sizeof(*header));
-	payload = (struct tern_piece) { at + sizeof(*header), len,
-					wire ? srd_header_crc(header) : 0 };
+	memcpy(at, header, header_len);
+	payload = (struct tern_piece) { at + header_len, len,
+					wire ? tern_crc32c(~0U, header, header_len) : 0 };
 	if (len) {
 		int err = tern_buffer_read(buf, offset, &payload, len,
 					   wire ? TERN_CRC32C : TERN_NO_CRC);
@@ -82,8 +83,20 @@ int srd_burst_add(struct tern_burst *burst, const struct srd_header *header,
 			return err;
 	}
 	put_unaligned_le32(~payload.crc, payload.bytes + len);
-	tern_burst_commit(burst, SRD_OVERHEAD + len, 1);
+	tern_burst_commit(burst, packet_len, 1);
 	return 0;
+}
+
+int srd_burst_add(struct tern_burst *burst, const struct srd_header *header,
+		  const struct tern_buffer *buf, u32 offset, u32 len)
+{
+	return srd_burst_add_packet(burst, header, sizeof(*header), buf, offset, len);
+}
+
+int srd_burst_add_write(struct tern_burst *burst, const struct srd_write_header *header,
+			const struct tern_buffer *buf, u32 offset, u32 len)
+{
+	return srd_burst_add_packet(burst, header, sizeof(*header), buf, offset, len);
 }
 
 void srd_respond_stateless(const struct srd_rx *rx, const struct srd_header *header)

@@ -88,7 +88,7 @@ static enum srd_status srd_complete_receive(struct tern_qp *qp, const struct srd
 	return wc.ib.status == IB_WC_LOC_LEN_ERR ? SRD_TOO_LONG : SRD_BAD_RECEIVE;
 }
 
-/* Delivers a DATAGRAM, or a SEND that has not arrived before. Call under RCU. */
+/* Delivers a DATAGRAM, or a SEND or WRITE packet that has not arrived before. Call under RCU. */
 enum srd_status srd_deliver(const struct srd_rx *rx)
 {
 	struct tern_qp *qp;
@@ -101,7 +101,10 @@ enum srd_status srd_deliver(const struct srd_rx *rx)
 	}
 
 	spin_lock(&qp->rq.side.lock);
-	status = srd_qp_check_packet(qp, &rx->header) ?: srd_complete_receive(qp, rx);
+	status = srd_qp_check_packet(qp, &rx->header);
+	if (likely(status == SRD_ACCEPTED))
+		status = srd_kind_of(&rx->header) == SRD_WRITE ? srd_place_write(qp, rx) :
+								 srd_complete_receive(qp, rx);
 	spin_unlock(&qp->rq.side.lock);
 	return status;
 }

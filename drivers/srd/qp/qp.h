@@ -22,16 +22,20 @@
  * @peer: the peer whose sender has the WR, or NULL while the WR is free
  * @channel: the WR's channel in that sender
  * @node: the entry in one list of the sender: its channel's queue or parked WRs, the stream's
- *	WRs in flight, or a backoff list
+ *	WRs in flight or WRITEs, or a backoff list
  * @sent_at: the earliest time at which the WR may have taken effect, or 0 if it cannot have
- * @retry_at: SEND: the time at which its backoff ends
- * @requested: READ: the number of bytes for which READ requests have been sent
- * @open_requests: READ: the number of its READ requests that still lack responses
- * @rnr_count: SEND: how often it has found no receive
- * @rnr_retry: SEND: how often it may be retried after that; the QP's attribute
+ * @retry_at: SEND, WRITE: the time at which its backoff ends
+ * @issued: READ, WRITE: the number of bytes that have been given PSNs
+ * @open_parts: READ: the number of its READ requests that still lack responses. WRITE: the number
+ *	of its parts that lack a status, or have missed data.
+ * @rnr_count: SEND, WRITE: how often it has found no receive
+ * @rnr_retry: SEND, WRITE: how often it may be retried after that; the QP's attribute
  * @losses: SEND: how often it has been resent since it last arrived
  * @misses: SEND: how often only its placeholder has arrived
  * @has_placeholder: SEND: a placeholder has been sent with its present PSN
+ * @owes_imm: WRITE: its immediate data has yet to be sent, or to be sent again
+ * @imm_waits: WRITE: a packet has been refused, so the immediate data waits for all the others
+ * @not_ready: WRITE: its immediate data has found no receive, and its backoff has not yet begun
  * @queued: the WR is in its channel's queue
  * @wqe: the WR as it was posted, followed by its scatter list or inline data
  *
@@ -47,13 +51,16 @@ struct srd_wr {
 	struct list_head node;
 	u64 sent_at;
 	u64 retry_at;
-	u32 requested;
-	u16 open_requests;
+	u32 issued;
+	u16 open_parts;
 	u8 rnr_count;
 	u8 rnr_retry;
 	u8 losses;
 	u8 misses;
 	bool has_placeholder;
+	bool owes_imm;
+	bool imm_waits;
+	bool not_ready;
 	bool queued;
 	struct tern_send_wqe wqe;
 };
@@ -65,8 +72,8 @@ struct srd_wr {
  * @wr_count: the number of WRs in the channel, whichever list they are on
  * @link: the entry in the stream's round robin, or in the QP's list of free channels
  * @queue: the WRs that are ready to be sent
- * @rnr_retrier: the one SEND that retries for the channel after finding no receive, or NULL
- * @parked: the other SENDs that have found no receive, which wait for @rnr_retrier to succeed
+ * @rnr_retrier: the one WR that retries for the channel after finding no receive, or NULL
+ * @parked: the other WRs that have found no receive, which wait for @rnr_retrier to succeed
  *
  * A QP allocates one channel for each WR, so a WR never lacks one. The lock of the peer's sender
  * guards a channel that is in use.
@@ -114,7 +121,17 @@ static inline struct srd_qp *to_srd_qp(struct tern_qp *qp)
 	return container_of(qp, struct srd_qp, qp);
 }
 
-/* Fills in a header's QP numbers, Q_Key and immediate data. */
+static inline bool srd_wqe_is_send(const struct tern_send_wqe *wqe)
+{
+	return wqe->opcode == IB_WR_SEND || wqe->opcode == IB_WR_SEND_WITH_IMM;
+}
+
+static inline bool srd_wqe_is_write(const struct tern_send_wqe *wqe)
+{
+	return wqe->opcode == IB_WR_RDMA_WRITE || wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
+}
+
+/* Fills in a header's QP numbers and Q_Key, and a SEND's immediate data. */
 static inline void srd_header_set_wqe(struct srd_header *header, const struct tern_qp *qp,
 				      const struct tern_send_wqe *wqe)
 {
@@ -130,14 +147,19 @@ static inline void srd_header_set_wqe(struct srd_header *header, const struct te
 /* Updates EFA's counters for a WQE that has its final status. */
 static inline void srd_wqe_count(struct tern_device *dev, const struct tern_send_wqe *wqe)
 {
-	bool read = tern_wqe_is_rd_atomic(wqe);
+	bool write = srd_wqe_is_write(wqe), ok = wqe->status == IB_WC_SUCCESS;
 
-	if (likely(wqe->status == IB_WC_SUCCESS)) {
-		tern_count(dev, read ? SRD_EFA_RDMA_READ_WRS : SRD_EFA_SEND_WRS);
-		tern_count_add(dev, read ? SRD_EFA_RDMA_READ_BYTES : SRD_EFA_SEND_BYTES,
+	if (srd_wqe_is_send(wqe)) {
+		if (likely(ok)) {
+			tern_count(dev, SRD_EFA_SEND_WRS);
+			tern_count_add(dev, SRD_EFA_SEND_BYTES, wqe->length);
+		}
+	} else if (likely(ok)) {
+		tern_count(dev, write ? SRD_EFA_RDMA_WRITE_WRS : SRD_EFA_RDMA_READ_WRS);
+		tern_count_add(dev, write ? SRD_EFA_RDMA_WRITE_BYTES : SRD_EFA_RDMA_READ_BYTES,
 			       wqe->length);
-	} else if (read) {
-		tern_count(dev, SRD_EFA_RDMA_READ_WR_ERR);
+	} else {
+		tern_count(dev, write ? SRD_EFA_RDMA_WRITE_WR_ERR : SRD_EFA_RDMA_READ_WR_ERR);
 	}
 }
 
@@ -147,6 +169,9 @@ void srd_datagrams_send(struct srd_qp *q);
 /* deliver.c */
 enum srd_status srd_qp_check_packet(struct tern_qp *qp, const struct srd_header *header);
 enum srd_status srd_deliver(const struct srd_rx *rx);
+
+/* place.c */
+enum srd_status srd_place_write(struct tern_qp *qp, const struct srd_rx *rx);
 
 /* wr.c */
 int srd_wrs_create(struct srd_qp *q);

@@ -81,7 +81,7 @@ void srd_wqe_check(const struct tern_qp *qp, struct tern_send_wqe *wqe, const un
 
 	if (!srd_can_reach(sgid, &wqe->dest.gid))
 		wqe->status = IB_WC_LOC_EEC_OP_ERR;
-	else if (!tern_wqe_is_rd_atomic(wqe) && wqe->length > srd_max_payload(qp->dev))
+	else if (srd_wqe_is_send(wqe) && wqe->length > srd_max_payload(qp->dev))
 		wqe->status = IB_WC_LOC_LEN_ERR;
 }
 

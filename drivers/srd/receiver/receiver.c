@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Opens a receiver's sessions, takes SENDs and sends SACKs. Each SEND is delivered as it arrives,
- * in any order, so the receiver keeps no packet. A probe here is a tail-loss probe.
+ * Opens a receiver's sessions, takes SENDs and WRITEs, and sends SACKs. Each packet is delivered as
+ * it arrives, in any order, so the receiver keeps none. A probe here is a tail-loss probe.
  */
 #include "receiver.h"
 
@@ -30,7 +30,17 @@ bool srd_receiver_accept(struct srd_receiver *receiver, const struct srd_rx *rx)
 	return true;
 }
 
-static void srd_receiver_take_send(struct srd_receiver *receiver, const struct srd_rx *rx, u32 psn)
+static enum srd_status srd_receiver_deliver(const struct srd_window *window,
+					    const struct srd_rx *rx, u32 psn)
+{
+	if (srd_kind_of(&rx->header) == SRD_WRITE &&
+	    !srd_window_accepted(window, psn, srd_write_needed(&rx->write)))
+		return SRD_EARLY;
+	return srd_deliver(rx);
+}
+
+/* Takes a SEND, a packet of a WRITE, or a placeholder for either. */
+static void srd_receiver_take_data(struct srd_receiver *receiver, const struct srd_rx *rx, u32 psn)
 {
 	bool placeholder = srd_is_placeholder(&rx->header);
 	struct srd_window *window = &receiver->window;
@@ -47,7 +57,8 @@ static void srd_receiver_take_send(struct srd_receiver *receiver, const struct s
 	}
 	if (unlikely(psn != window->arrived.psn))
 		srd_count(rx, TERN_OUT_OF_SEQUENCE);
-	srd_window_record(window, psn, placeholder ? SRD_PLACEHOLDER_ONLY : srd_deliver(rx));
+	srd_window_record(window, psn, placeholder ? SRD_PLACEHOLDER_ONLY :
+						     srd_receiver_deliver(window, rx, psn));
 }
 
 /* Takes a request of the present session. srd_receiver_run() sends what the request calls for. */
@@ -62,16 +73,16 @@ void srd_receiver_take(struct srd_receiver *receiver, const struct srd_rx *rx)
 		srd_respond_enqueue(receiver, rx);
 		return;
 	}
-	/* A probe has the PSN after the last SEND's, so its offset may be larger by one. */
-	if (una_offset > TERN_MAX_SPAN || (una_offset == TERN_MAX_SPAN && kind == SRD_SEND)) {
+	/* A probe has the PSN after the last packet's, so its offset may be larger by one. */
+	if (una_offset > TERN_MAX_SPAN || (una_offset == TERN_MAX_SPAN && kind != SRD_SEND_PROBE)) {
 		srd_count(rx, TERN_RX_MALFORMED);
 		return;
 	}
 
 	srd_window_advance(&receiver->window, psn - una_offset);
 	receiver->entropy = rx->arrival->entropy;
-	if (kind == SRD_SEND) {
-		srd_receiver_take_send(receiver, rx, psn);
+	if (kind != SRD_SEND_PROBE) {
+		srd_receiver_take_data(receiver, rx, psn);
 	} else {
 		receiver->echo = be32_to_cpu(header->echo);
 		receiver->sack_due = true;

@@ -22,11 +22,11 @@
  * @request_count: the length of @requests
  * @next_response_psn: the PSN after the highest READ response that has been started
  * @echo: for the next SACK: the echo of the last SEND probe, or 0
- * @marks: for the next SACK: the session's count of SENDs with a congestion mark
- * @duplicates: for the next SACK: the session's count of duplicate SENDs
- * @entropy: the path of the last SEND or SEND probe, which the next SACK takes too
+ * @marks: for the next SACK: the session's count of packets with a congestion mark
+ * @duplicates: for the next SACK: the session's count of duplicate packets
+ * @entropy: the path of the last SEND, WRITE or SEND probe, which the next SACK takes too
  * @sack_due: a SACK has to be sent
- * @window: the record of the SENDs that have arrived
+ * @window: the record of the SENDs and the packets of WRITEs that have arrived
  */
 struct srd_receiver {
 	spinlock_t lock;		/* see peer.h for the lock order */

@@ -38,9 +38,7 @@ static bool srd_respond_parse_range(const struct srd_rx *rx, struct ib_sge *sge)
 	if (rx->len != sizeof(range) || size < SRD_MIN_PAYLOAD || size > SRD_MAX_PAYLOAD)
 		return false;
 	tern_pieces_copy(&range, rx->pieces, rx->piece_count);
-	sge->addr = be64_to_cpu(range.addr);
-	sge->length = be32_to_cpu(range.length);
-	sge->lkey = be32_to_cpu(range.key);
+	*sge = srd_range_to_sge(&range);
 	return sge->length <= size * TERN_MAX_FLIGHT;
 }
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The receive window for SENDs: which PSNs have arrived, and the status that each got. A PSN is
- * delivered or refused once, and every SACK repeats its status until the sender's una_offset shows
- * that the sender has finished with the PSN. So neither a lost SACK nor a late duplicate can make
- * the two ends disagree, and a SEND that is refused holds up no other.
+ * The receive window for SENDs and WRITEs: which PSNs have arrived, and the status that each got.
+ * A PSN is delivered or refused once, and every SACK repeats its status until the sender's
+ * una_offset shows that the sender has finished with the PSN. So neither a lost SACK nor a late
+ * duplicate can make the two ends disagree, and a packet that is refused holds up no other.
  */
 #ifndef TERN_SRD_WINDOW_H
 #define TERN_SRD_WINDOW_H
@@ -41,6 +41,23 @@ static inline void srd_window_advance(struct srd_window *window, u32 una)
 static inline bool srd_window_is_new(const struct srd_window *window, u32 psn)
 {
 	return psn - window->una < TERN_MAX_SPAN && !tern_scoreboard_has(&window->arrived, psn);
+}
+
+/*
+ * Returns whether the @count PSNs before @psn, which must be new, are known to have been accepted.
+ * Nothing is known of a PSN before @window->una: it may have been refused or given up.
+ */
+static inline bool srd_window_accepted(const struct srd_window *window, u32 psn, u32 count)
+{
+	if (count > psn - window->una)
+		return false;
+	if (likely(psn == window->arrived.psn && !window->status_count))
+		return true;
+	for (u32 earlier = psn - count; earlier != psn; earlier++)
+		if (!tern_scoreboard_has(&window->arrived, earlier) ||
+		    window->statuses[earlier % TERN_SACK_RANGE])
+			return false;
+	return true;
 }
 
 /* @psn must be new. */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The backoff of SENDs that wait to be retried under a new PSN: those that found no receive (RNR),
- * and those of which only the placeholder arrived.
+ * and those of which only the placeholder arrived. A WRITE whose immediate data found no receive is
+ * treated as such a SEND.
  *
  * If one SEND finds no receive, the others for the same QP will not find one either. So of the
  * SENDs in a channel that may retry for ever, only one keeps retrying, and the others are parked.

@@ -66,7 +66,7 @@ static struct srd_read_request *srd_read_find(struct srd_sender *sender, u32 psn
 
 static void srd_read_free(struct srd_read_request *request)
 {
-	request->wr->open_requests--;
+	request->wr->open_parts--;
 	list_del(&request->node);
 	kfree(request);
 }
@@ -80,7 +80,7 @@ void srd_read_withdraw(struct srd_sender *sender, struct srd_wr *wr)
 	struct srd_read_request *request, *next;
 
 	list_for_each_entry_safe(request, next, &sender->read_requests, node) {
-		if (!wr->open_requests)
+		if (!wr->open_parts)
 			break;
 		if (request->wr != wr)
 			continue;
@@ -131,7 +131,7 @@ static bool srd_read_request_new(struct srd_sender *sender, struct tern_slice *s
 	u32 size = srd_read_response_len(sender, slice->now), count;
 	struct srd_stream *stream = &sender->reads;
 	struct srd_wr *wr = srd_stream_peek(stream);
-	u32 left = wr->wqe.length - wr->requested;
+	u32 left = wr->wqe.length - wr->issued;
 	struct srd_read_request *request;
 
 	count = min3(DIV_ROUND_UP(left, size) ?: 1, SRD_MAX_READ_REQUEST / size,
@@ -146,16 +146,16 @@ static bool srd_read_request_new(struct srd_sender *sender, struct tern_slice *s
 		return false;
 	}
 	*request = (struct srd_read_request) {
-		.wr = wr, .psn = stream->psn, .offset = wr->requested,
+		.wr = wr, .psn = stream->psn, .offset = wr->issued,
 		.response_len = size, .count = count, .missing = count,
 	};
 	list_add_tail(&request->node, &sender->read_requests);
 	srd_read_add_packet(sender, slice, request, request->psn, count, 0);
 
-	wr->open_requests++;
+	wr->open_parts++;
 	wr->sent_at = wr->sent_at ?: slice->now;
-	wr->requested += srd_read_length(request, request->psn, count);
-	if (wr->requested == wr->wqe.length)
+	wr->issued += srd_read_length(request, request->psn, count);
+	if (wr->issued == wr->wqe.length)
 		srd_stream_mark_sent(stream, wr);
 	stream->psn += count;
 	srd_stream_rotate(stream, wr->channel);
@@ -174,7 +174,7 @@ static void srd_read_shorten_responses(struct srd_sender *sender, u64 now)
 			list_first_entry(&sender->read_requests, struct srd_read_request, node);
 		struct srd_wr *wr = first->wr;
 
-		wr->requested = first->offset;
+		wr->issued = first->offset;
 		srd_read_withdraw(sender, wr);
 		srd_stream_queue(&sender->reads, wr);
 	}
@@ -271,7 +271,7 @@ void srd_read_take_response(struct srd_sender *sender, const struct srd_rx *rx)
 	sender->has_new_responses = true;
 	if (!--request->missing)
 		srd_read_free(request);
-	if (!wr->open_requests && !wr->queued)
+	if (!wr->open_parts && !wr->queued)
 		srd_read_complete(sender, wr, IB_WC_SUCCESS);
 }
 

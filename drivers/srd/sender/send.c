@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sends SENDs by selective repeat, and takes their SACKs. A SEND is one packet. It keeps its PSN
- * from its first transmission until a SACK gives its status. A SEND that found no receive, or of
- * which only the placeholder arrived, backs off and then takes a new PSN.
+ * Sends the stream of SENDs and WRITEs by selective repeat, and takes its SACKs. write.c fills in
+ * the packets of WRITEs.
+ *
+ * A SEND is one packet. It keeps its PSN from its first transmission until a SACK gives its status.
+ * A SEND that found no receive, or of which only the placeholder arrived, backs off and then takes
+ * a new PSN.
  */
-#include "sender.h"
-
-/* Returns how far before @psn the oldest SEND in flight is, or 0 if none is in flight. */
-u16 srd_send_una_offset(struct srd_sender *sender, u32 psn)
-{
-	const struct srd_wr *oldest;
-
-	oldest = list_first_entry_or_null(&sender->sends.in_flight, struct srd_wr, node);
-	return oldest ? psn - oldest->wqe.psn : 0;
-}
+#include "sequence.h"
 
 /* Takes a SEND off its list, and its PSN out of loss detection. It stays in its channel. */
 void srd_send_withdraw(struct srd_sender *sender, struct srd_wr *wr)
@@ -29,41 +23,14 @@ static void srd_send_fail(struct srd_sender *sender, struct srd_wr *wr, enum ib_
 	srd_stream_complete(&sender->sends, wr, status);
 }
 
-/* Returns whether the next packet may be the last of the slice, and so must end its flight. */
-static bool srd_send_ends_slice(const struct tern_burst *burst)
-{
-	return burst->budget <= 1 || burst->skbs + 1 >= TERN_SLICE_SKBS;
-}
-
-static struct srd_header srd_send_header(struct srd_sender *sender, enum srd_kind kind, u32 psn,
-					 bool ack_req)
-{
-	struct srd_header header = srd_header_for(kind, sender->cookie, psn);
-
-	header.kind |= ack_req ? SRD_ACK_REQ : 0;
-	header.una_offset = cpu_to_be16(srd_send_una_offset(sender, psn));
-	return header;
-}
-
-/* A router drops a whole burst if its first packet is too long, so a placeholder starts a burst. */
-static void srd_send_add_placeholder(struct srd_sender *sender, struct tern_burst *burst,
-				     struct srd_wr *wr, bool last)
-{
-	struct srd_header header = srd_send_header(sender, SRD_SEND, wr->wqe.psn, last);
-
-	tern_burst_flush(burst);
-	srd_burst_add_header(burst, &header);
-	wr->has_placeholder = true;
-}
-
 /* The @last SEND of a flight asks for a SACK. Returns false if the WR has failed instead. */
 static bool srd_send_add_packet(struct srd_sender *sender, struct tern_burst *burst,
 				struct srd_wr *wr, bool last)
 {
 	struct tern_send_wqe *wqe = &wr->wqe;
 	bool suspect = srd_mtu_wants_placeholder(&sender->mtu, wqe->length, wr->losses);
-	struct srd_header header = srd_send_header(sender, SRD_SEND, wqe->psn, last && !suspect);
 	struct tern_buffer buf = tern_send_buffer(&wr->qp->qp, wqe);
+	struct srd_header header;
 
 	if (unlikely(wqe->length > sender->max_payload)) {
 		/* End the session when it is idle. The next may find that the peer's MTU grew. */
@@ -77,33 +44,55 @@ static bool srd_send_add_packet(struct srd_sender *sender, struct tern_burst *bu
 	/* A suspect SEND starts a burst too, or it could be dropped for a longer SEND's sake. */
 	if (unlikely(suspect))
 		tern_burst_flush(burst);
+	header = srd_sequence_header(sender, SRD_SEND, wqe->psn, last && !suspect);
 	srd_header_set_wqe(&header, &wr->qp->qp, wqe);
 	if (unlikely(srd_burst_add(burst, &header, &buf, 0, wqe->length))) {
 		srd_send_fail(sender, wr, IB_WC_LOC_PROT_ERR);
 		return false;
 	}
-	if (unlikely(suspect))
-		srd_send_add_placeholder(sender, burst, wr, last);
+	if (unlikely(suspect)) {
+		srd_sequence_add_placeholder(sender, burst, wqe->psn, last);
+		wr->has_placeholder = true;
+	}
 	return true;
 }
 
-/* Asks for a SACK with a tail-loss probe, when the SEND that would have asked has failed. */
-static void srd_send_add_probe(struct srd_sender *sender, struct tern_burst *burst)
+/* Adds a queued SEND to a flight. Returns false if the WR has failed instead. */
+static bool srd_send_add_new(struct srd_sender *sender, struct tern_slice *slice, struct srd_wr *wr,
+			     bool last)
 {
-	struct srd_header header;
+	struct srd_stream *stream = &sender->sends;
 
-	header = srd_send_header(sender, SRD_SEND_PROBE, sender->sends.psn, false);
-	srd_burst_add_header(burst, &header);
+	wr->wqe.psn = stream->psn;
+	wr->has_placeholder = false;
+	if (!srd_send_add_packet(sender, &slice->burst, wr, last))
+		return false;
+	srd_stream_mark_sent(stream, wr);
+	wr->sent_at = slice->now;
+	stream->psn++;
+	return true;
 }
 
-/* Sends a flight of queued SENDs. Returns whether the slice may go on. */
+/* Returns a lower bound on the packets that the queued WRs have, of which there is at least one. */
+static u32 srd_send_packets_queued(struct srd_sender *sender, u64 now)
+{
+	const struct srd_wr *wr = srd_stream_peek(&sender->sends);
+
+	return sender->sends.queued - 1 +
+	       (srd_wqe_is_write(&wr->wqe) ? srd_write_packets_left(sender, wr, now) : 1);
+}
+
+/* Sends a flight from the queued WRs. Returns whether the slice may go on. */
 static bool srd_send_new_flight(struct srd_sender *sender, struct tern_slice *slice)
 {
 	struct srd_stream *stream = &sender->sends;
-	u32 first = stream->psn, span = TERN_MAX_SPAN - srd_send_una_offset(sender, first), left;
 	const struct srd_channel *served;
+	bool sent = true, memory = true;
+	u32 first = stream->psn, left;
 
-	left = srd_stream_open_flight(stream, slice, first, min(stream->queued, span), 0);
+	if (!stream->queued)
+		return false;
+	left = srd_sequence_open_flight(sender, slice, srd_send_packets_queued(sender, slice->now));
 	if (!left)
 		return false;
 
@@ -111,21 +100,17 @@ static bool srd_send_new_flight(struct srd_sender *sender, struct tern_slice *sl
 		struct srd_wr *wr = srd_stream_peek(stream);
 
 		served = wr->channel;
-		left = srd_send_ends_slice(&slice->burst) ? 0 : left - 1;
-		wr->wqe.psn = stream->psn;
-		wr->has_placeholder = false;
-		if (srd_send_add_packet(sender, &slice->burst, wr, !left)) {
-			srd_stream_mark_sent(stream, wr);
-			wr->sent_at = slice->now;
-			stream->psn++;
-		} else if (!left && stream->psn != first) {
-			srd_send_add_probe(sender, &slice->burst);
+		if (srd_wqe_is_write(&wr->wqe)) {
+			memory = srd_write_add_new(sender, slice, wr, &left);
+			sent = memory;
+		} else {
+			sent = srd_send_add_new(sender, slice, wr,
+						srd_sequence_take_packet(&slice->burst, &left));
 		}
-	} while (left);
-	if (stream->psn != first)
-		tern_recovery_sent(&stream->recovery, first, stream->psn - first, 0, slice->now);
+	} while (left && stream->queued && memory);
+	srd_sequence_close_flight(sender, slice, first, sent && !left);
 	srd_stream_rotate(stream, served);
-	return true;
+	return memory;
 }
 
 static struct srd_wr *srd_send_find(struct srd_stream *stream, u32 psn)
@@ -138,47 +123,70 @@ static struct srd_wr *srd_send_find(struct srd_stream *stream, u32 psn)
 	return NULL;
 }
 
+/* Adds a lost SEND to a flight. Returns false if the WR has failed instead. */
+static bool srd_send_add_lost(struct srd_sender *sender, struct tern_burst *burst,
+			      struct srd_wr *wr, bool last)
+{
+	if (wr->losses < SRD_LOSSES_BEFORE_PLACEHOLDER)
+		wr->losses++;
+	if (!srd_send_add_packet(sender, burst, wr, last))
+		return false;
+	tern_count_resent(&wr->qp->qp.sq.side, 1);
+	tern_count_add(srd_sender_device(sender), SRD_EFA_RETRANS_BYTES,
+		       SRD_OVERHEAD + wr->wqe.length);
+	return true;
+}
+
 /*
- * Resends the lowest run of lost PSNs. Each of them belongs to a SEND in flight, so those SENDs are
- * neighbours in the list. Returns whether the slice may go on.
+ * Resends the lowest run of lost PSNs. Each of them that is not a WRITE's belongs to a SEND in
+ * flight, so those SENDs are neighbours in the list. Returns whether the slice may go on.
  */
 static bool srd_send_lost_flight(struct srd_sender *sender, struct tern_slice *slice)
 {
 	struct srd_stream *stream = &sender->sends;
 	u32 first, left = tern_recovery_first_lost(&stream->recovery, &first), count = 0;
-	struct srd_wr *wr = srd_send_find(stream, first);
+	struct tern_burst *burst = &slice->burst;
+	struct srd_wr *wr = NULL;
 
-	if (WARN_ON_ONCE(!wr))
-		return false;
 	left = srd_stream_open_flight(stream, slice, first, left, TERN_FLIGHT_RESENT);
 	if (!left)
 		return false;
 
-	tern_burst_resend(&slice->burst, first, left);
-	for (; left; count++, wr = list_next_entry(wr, node)) {
-		left = srd_send_ends_slice(&slice->burst) ? 0 : left - 1;
-		if (wr->losses < SRD_LOSSES_BEFORE_PLACEHOLDER)
-			wr->losses++;
-		if (!srd_send_add_packet(sender, &slice->burst, wr, !left)) {
-			srd_send_add_probe(sender, &slice->burst);
+	tern_burst_resend(burst, first, left);
+	while (left) {
+		u32 written = srd_write_add_lost(sender, slice, first + count, &left);
+
+		count += written;
+		if (written)
+			continue;
+		wr = wr ? list_next_entry(wr, node) : srd_send_find(stream, first + count);
+		if (WARN_ON_ONCE(!wr))
+			return false;
+		if (!srd_send_add_lost(sender, burst, wr, srd_sequence_take_packet(burst, &left))) {
+			srd_sequence_add_probe(sender, burst);
 			break;
 		}
-		tern_count_resent(&wr->qp->qp.sq.side, 1);
-		tern_count_add(srd_sender_device(sender), SRD_EFA_RETRANS_BYTES,
-			       SRD_OVERHEAD + wr->wqe.length);
+		count++;
 	}
 	if (count)
 		tern_recovery_sent(&stream->recovery, first, count, TERN_FLIGHT_RESENT, slice->now);
 	return true;
 }
 
-/* Sends lost SENDs and then new ones, as far as the window and the budget allow. */
+static bool srd_send_next_flight(struct srd_sender *sender, struct tern_slice *slice)
+{
+	if (sender->sends.recovery.lost)
+		return srd_send_lost_flight(sender, slice);
+	if (unlikely(!list_empty(&sender->missed_parts)))
+		return srd_write_missed_flight(sender, slice);
+	return srd_send_new_flight(sender, slice);
+}
+
+/* Sends lost packets and then new ones, as far as the window and the budget allow. */
 void srd_send_transmit(struct srd_sender *sender, struct tern_slice *slice)
 {
-	struct tern_recovery *r = &sender->sends.recovery;
-
-	tern_recovery_expire(r, slice->now);
-	while (r->lost ? srd_send_lost_flight(sender, slice) : srd_send_new_flight(sender, slice))
+	tern_recovery_expire(&sender->sends.recovery, slice->now);
+	while (srd_send_next_flight(sender, slice))
 		;
 }
 
@@ -197,7 +205,9 @@ static void srd_send_take_status(struct srd_sender *sender, struct srd_wr *wr,
 				 enum srd_status status, u64 now)
 {
 	wr->sent_at = 0;
-	if (unlikely(wr->has_placeholder) && status == sender->miss_status) {
+	if (unlikely(wr->has_placeholder) &&
+	    status == (sender->features & SRD_KNOWS_PLACEHOLDERS ? SRD_PLACEHOLDER_ONLY :
+								    SRD_NO_QP)) {
 		srd_send_take_miss(sender, wr, now);
 		return;
 	}
@@ -229,8 +239,7 @@ static void srd_send_acknowledge(struct srd_sender *sender, const struct tern_sa
 		}
 
 		srd_stream_unlink(stream, wr);
-		stream->deadline = 0;
-		sender->idle_at = now + SRD_SENDER_IDLE_NS;
+		srd_sequence_note_progress(sender, now);
 		srd_send_take_status(sender, wr, srd_status_at(statuses, psn), now);
 	}
 }
@@ -261,5 +270,7 @@ void srd_send_take_sack(struct srd_sender *sender, const struct srd_rx *rx)
 	tern_sack_read(&sack, be32_to_cpu(header->psn), &wire.sack, len);
 	statuses.bytes = (const u8 *)&wire + len;
 	tern_recovery_sack(&sender->sends.recovery, &sack, TERN_PATHS, now);
+	if (!list_empty(&sender->write_parts))
+		srd_write_acknowledge(sender, &sack, &statuses, now);
 	srd_send_acknowledge(sender, &sack, &statuses, now);
 }

@@ -4,7 +4,7 @@
  * slice: it checks the session, lets both streams send, sends their tail-loss probes, and sets the
  * timer for the next slice.
  */
-#include "sender.h"
+#include "sequence.h"
 
 static enum hrtimer_restart srd_sender_timer_expired(struct hrtimer *timer)
 {
@@ -23,6 +23,8 @@ void srd_sender_init(struct srd_sender *sender, struct srd_account *account)
 	srd_stream_init(&sender->reads);
 	for (u32 i = 0; i < SRD_NR_BACKOFFS; i++)
 		INIT_LIST_HEAD(&sender->backoff[i]);
+	INIT_LIST_HEAD(&sender->write_parts);
+	INIT_LIST_HEAD(&sender->missed_parts);
 	INIT_LIST_HEAD(&sender->read_requests);
 }
 
@@ -79,7 +81,8 @@ static bool srd_sender_probe(struct srd_sender *sender, struct srd_stream *strea
 
 		header.echo = cpu_to_be32(tern_recovery_probe(r, &path, slice->now));
 		if (kind == SRD_SEND_PROBE)
-			header.una_offset = cpu_to_be16(srd_send_una_offset(sender, stream->psn));
+			header.una_offset =
+				cpu_to_be16(srd_sequence_una_offset(sender, stream->psn));
 		tern_burst_steer(&slice->burst, sender->flow.flow.base_entropy + path);
 		srd_burst_add_header(&slice->burst, &header);
 		tern_count(srd_sender_device(sender), TERN_SENT_PROBES);

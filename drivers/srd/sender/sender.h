@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * A peer's sender: the end of a session that makes requests. It has all the timers and makes all
- * the decisions about loss, for READs as well as for SENDs.
+ * the decisions about loss, for READs as well as for SENDs and WRITEs.
  */
 #ifndef TERN_SRD_SENDER_H
 #define TERN_SRD_SENDER_H
@@ -13,6 +13,10 @@
 
 /* A sender drops an idle session after this time, long before its receiver forgets the session. */
 #define SRD_SENDER_IDLE_NS	(30ULL * NSEC_PER_SEC)
+
+/* Verbs has no status for these two of EFA's, so two of the RD service stand for them. */
+#define SRD_WC_UNKNOWN_PEER	IB_WC_INV_EECN_ERR
+#define SRD_WC_NO_FEATURE	IB_WC_INV_EEC_STATE_ERR
 
 /* The stages of a SEND's backoff; see backoff.c. */
 enum srd_backoff {
@@ -33,13 +37,16 @@ enum srd_backoff {
  * @last_cookie: the cookie of the present session, or else of the previous one
  * @idle_at: the time at which the session ends, unless a request is in flight then
  * @max_payload: the longest payload that the receiver takes
- * @miss_status: the status that the receiver gives a placeholder
+ * @features: the features in the receiver's WELCOME
  * @nonce: ties a WELCOME to this sender's HELLOs
  * @hellos: the number of HELLOs that have had no response
  * @next_hello: the time of the next HELLO
- * @sends: the stream of SENDs
+ * @sends: the stream of SENDs and WRITEs
  * @backoff: for each stage, the SENDs that wait for a retry, in the order of their times
  * @mtu: the evidence that long SENDs do not fit the path
+ * @write_parts: the parts of WRITEs that have a packet without a status, in PSN order
+ * @missed_parts: the other parts that have data to be sent again under new PSNs
+ * @short_writes_until: until this time, WRITEs are sent in the shortest packets
  * @reads: the stream of READs
  * @read_requests: the READ requests that still lack responses, in PSN order
  * @responses: the PSNs of the READ responses that have arrived
@@ -58,7 +65,7 @@ struct srd_sender {
 	u64 last_cookie;
 	u64 idle_at;
 	u32 max_payload;
-	enum srd_status miss_status;
+	u16 features;
 	u32 nonce;
 	u32 hellos;
 	u64 next_hello;
@@ -66,6 +73,9 @@ struct srd_sender {
 	struct srd_stream sends;
 	struct list_head backoff[SRD_NR_BACKOFFS];
 	struct srd_mtu mtu;
+	struct list_head write_parts;
+	struct list_head missed_parts;
+	u64 short_writes_until;
 
 	struct srd_stream reads;
 	struct list_head read_requests;
@@ -82,8 +92,17 @@ bool srd_backoff_after_rnr(struct srd_sender *sender, struct srd_wr *wr, u64 now
 void srd_backoff_after_miss(struct srd_sender *sender, struct srd_wr *wr, u64 now);
 u64 srd_backoff_expire(struct srd_sender *sender, u64 now);
 
+/* write.c */
+u32 srd_write_packets_left(const struct srd_sender *sender, const struct srd_wr *wr, u64 now);
+void srd_write_withdraw(struct srd_sender *sender, struct srd_wr *wr);
+bool srd_write_add_new(struct srd_sender *sender, struct tern_slice *slice, struct srd_wr *wr,
+		       u32 *left);
+bool srd_write_missed_flight(struct srd_sender *sender, struct tern_slice *slice);
+u32 srd_write_add_lost(struct srd_sender *sender, struct tern_slice *slice, u32 psn, u32 *left);
+void srd_write_acknowledge(struct srd_sender *sender, const struct tern_sack *sack,
+			   const struct srd_statuses *statuses, u64 now);
+
 /* send.c */
-u16 srd_send_una_offset(struct srd_sender *sender, u32 psn);
 void srd_send_withdraw(struct srd_sender *sender, struct srd_wr *wr);
 void srd_send_transmit(struct srd_sender *sender, struct tern_slice *slice);
 void srd_send_take_sack(struct srd_sender *sender, const struct srd_rx *rx);
@@ -124,6 +143,8 @@ static inline void srd_sender_withdraw(struct srd_sender *sender, struct srd_wr 
 {
 	if (tern_wqe_is_rd_atomic(&wr->wqe))
 		srd_read_withdraw(sender, wr);
+	else if (srd_wqe_is_write(&wr->wqe))
+		srd_write_withdraw(sender, wr);
 	else
 		srd_send_withdraw(sender, wr);
 	srd_stream_leave(srd_sender_stream(sender, wr), wr);
@@ -141,6 +162,8 @@ static inline enum ib_wc_status srd_wc_status(u32 status)
 		return IB_WC_REM_INV_REQ_ERR;
 	case SRD_NO_ACCESS:
 		return IB_WC_REM_ACCESS_ERR;
+	case SRD_UNKNOWN_PEER:
+		return SRD_WC_UNKNOWN_PEER;
 	default:
 		return IB_WC_REM_OP_ERR;
 	}

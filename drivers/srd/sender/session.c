@@ -60,7 +60,6 @@ bool srd_session_send_hello(struct srd_sender *sender, struct tern_slice *slice)
 void srd_session_take_welcome(struct srd_sender *sender, const struct srd_rx *rx)
 {
 	const struct srd_header *header = &rx->header;
-	bool placeholders = be16_to_cpu(header->features) & SRD_KNOWS_PLACEHOLDERS;
 	u64 cookie = be64_to_cpu(header->cookie);
 
 	/* A receiver with a coarse clock may reissue the last cookie, which is still in use. */
@@ -75,7 +74,7 @@ void srd_session_take_welcome(struct srd_sender *sender, const struct srd_rx *rx
 	sender->idle_at = srd_now() + SRD_SENDER_IDLE_NS;
 	sender->max_payload = clamp(be32_to_cpu(header->max_payload), SRD_MIN_PAYLOAD,
 				    SRD_MAX_PAYLOAD);
-	sender->miss_status = placeholders ? SRD_PLACEHOLDER_ONLY : SRD_NO_QP;
+	sender->features = be16_to_cpu(header->features);
 	srd_session_stop_hello(sender);
 	srd_count(rx, SRD_SESSIONS);
 }
@@ -88,6 +87,7 @@ static void srd_session_restart_stream(struct srd_sender *sender, struct srd_str
 	LIST_HEAD(wrs);
 
 	list_splice_init(&stream->in_flight, &wrs);
+	list_splice_tail_init(&stream->writes, &wrs);
 	srd_stream_unpark_all(stream);
 	while (stream->queued) {
 		wr = srd_stream_peek(stream);
@@ -98,6 +98,12 @@ static void srd_session_restart_stream(struct srd_sender *sender, struct srd_str
 	list_for_each_entry_safe(wr, next, &wrs, node) {
 		bool fails = safe_since == U64_MAX || (wr->sent_at && wr->sent_at < safe_since);
 
+		/* An idle session leaves nothing in doubt, so a WRITE goes on from where it was. */
+		if (status == IB_WC_SUCCESS && srd_wqe_is_write(&wr->wqe)) {
+			srd_stream_unlink(stream, wr);
+			srd_stream_queue(stream, wr);
+			continue;
+		}
 		srd_sender_withdraw(sender, wr);
 		if (fails)
 			srd_wr_complete(wr, status);
@@ -154,6 +160,12 @@ static bool srd_session_stream_timed_out(struct srd_sender *sender, struct srd_s
 	return stream->deadline && now >= stream->deadline;
 }
 
+static bool srd_session_awaits_responses(const struct srd_sender *sender)
+{
+	return !list_empty(&sender->sends.in_flight) || !list_empty(&sender->write_parts) ||
+	       !list_empty(&sender->missed_parts) || !list_empty(&sender->read_requests);
+}
+
 /* Ends a session that has made no progress for the timeout, or that has been idle for long. */
 void srd_session_check_timeouts(struct srd_sender *sender, u64 now)
 {
@@ -166,7 +178,7 @@ void srd_session_check_timeouts(struct srd_sender *sender, u64 now)
 		sender->sends.deadline = 0;
 		sender->reads.deadline = 0;
 	} else if (unlikely(now > sender->idle_at) && sender->cookie &&
-		   list_empty(&sender->sends.in_flight) && list_empty(&sender->read_requests)) {
+		   !srd_session_awaits_responses(sender)) {
 		srd_session_end(sender, 0, IB_WC_SUCCESS);
 	}
 }

@@ -67,10 +67,14 @@ void srd_stream_add(struct srd_stream *stream, struct srd_wr *wr)
 	struct rb_node *node = rb_find(&key, &stream->channels, srd_channel_compare);
 
 	wr->sent_at = 0;
-	wr->requested = 0;
+	wr->issued = 0;
 	wr->rnr_count = 0;
 	wr->losses = 0;
 	wr->misses = 0;
+	wr->owes_imm = wr->wqe.opcode == IB_WR_RDMA_WRITE_WITH_IMM;
+	wr->imm_waits = false;
+	wr->not_ready = false;
+	wr->wqe.status = IB_WC_SUCCESS;
 	wr->channel = node ? to_srd_channel(node) : srd_channel_open(stream, wr->qp, key);
 	wr->channel->wr_count++;
 	srd_stream_queue(stream, wr);

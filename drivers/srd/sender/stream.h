@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A stream is a sender's work requests of one kind, SENDs or READs. SENDs load the path to the
- * peer and READs the path back, so each kind has its own PSNs, congestion window and paths.
+ * A stream is a sender's work requests that load one direction. SENDs and WRITEs load the path to
+ * the peer, and READs the path back, so each stream has its own PSNs, congestion window and paths.
  *
  * Within a stream, WRs wait in channels, one for each pair of a QP and a destination QP. The
  * channels send one flight each in round robin, so no pair of QPs can starve another.
@@ -14,12 +14,13 @@
 #include "../qp/qp.h"
 
 /**
- * struct srd_stream - a sender's SENDs or its READs
+ * struct srd_stream - a sender's SENDs and WRITEs, or its READs
  * @recovery: loss detection, the congestion window and the choice of paths
  * @channels: all channels that have a WR, by their keys
  * @ready: the round robin of the channels that have a queued WR
  * @queued: the number of WRs in all the channels' queues
- * @in_flight: the WRs that have been sent in full and await responses. SENDs are in PSN order.
+ * @in_flight: the SENDs, in PSN order, or the READs, that have been sent and await responses
+ * @writes: the WRITEs that have nothing new to send until their packets have statuses
  * @psn: the next new PSN
  * @deadline: the time at which the session times out. Progress sets it to 0, and the next slice
  *	then starts the timeout again.
@@ -30,6 +31,7 @@ struct srd_stream {
 	struct list_head ready;
 	u32 queued;
 	struct list_head in_flight;
+	struct list_head writes;
 	u32 psn;
 	u64 deadline;
 };
@@ -54,12 +56,13 @@ static inline void srd_stream_init(struct srd_stream *stream)
 	stream->channels = RB_ROOT;
 	INIT_LIST_HEAD(&stream->ready);
 	INIT_LIST_HEAD(&stream->in_flight);
+	INIT_LIST_HEAD(&stream->writes);
 }
 
 /* Returns whether a WR is queued or in flight. A WR that is parked or in backoff does not count. */
 static inline bool srd_stream_is_active(const struct srd_stream *stream)
 {
-	return stream->queued || !list_empty(&stream->in_flight);
+	return stream->queued || !list_empty(&stream->in_flight) || !list_empty(&stream->writes);
 }
 
 static inline void srd_stream_queue(struct srd_stream *stream, struct srd_wr *wr)

@@ -8,7 +8,7 @@
 test_narrow_router() {
 	routed_wire
 	srds
-	cases 'narrow.only*' 'narrow.reads*'
+	cases 'narrow.only*' 'narrow.reads*' 'narrow.writes*'
 }
 
 test_narrow_router_over_ipv6() {
@@ -17,7 +17,7 @@ test_narrow_router_over_ipv6() {
 	ip address del "$B/24" dev wb
 	wait_for reaches "$B6"
 	srds
-	FROM=$A6 TO=$B6 cases 'narrow.only*' 'narrow.many*' 'narrow.reads*'
+	FROM=$A6 TO=$B6 cases 'narrow.only*' 'narrow.many*' 'narrow.reads*' 'narrow.writes*'
 }
 
 test_black_hole() {
@@ -30,7 +30,7 @@ test_black_hole() {
 			add rule ip mute output ip protocol icmp drop'
 	done
 	srds
-	cases 'narrow.only*' 'narrow.many*' 'narrow.reads*'
+	cases 'narrow.only*' 'narrow.many*' 'narrow.reads*' 'narrow.writes*'
 }
 
 test_narrowing_path() {

@@ -60,6 +60,7 @@ test_perftest() {
 	as_amazon 9000
 	carries wa tx 8000000 srd_perftest ib_send_bw -s 8192 -n 1000
 	carries wa rx 13000000 srd_perftest ib_read_bw -s 65536 -n 200
+	carries wa tx 13000000 srd_perftest ib_write_bw -s 65536 -n 200
 	carries wa tx 6400 srd_perftest ib_send_lat -s 32 -n 200
 	carries wa rx 6400 srd_perftest ib_read_lat -s 32 -n 200
 }

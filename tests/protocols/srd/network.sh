@@ -7,7 +7,7 @@
 
 test_loss_and_reordering_on_four_paths() {
 	lossy_paths
-	cases 'numbered.thousands_out_of_order' 'messages.*reads*' 'refusals.[qr]*'
+	cases 'numbered.thousands_out_of_order' 'messages.*reads*' 'refusals.[qr]*' 'writes.many*'
 	expect 'packets dropped' "$(lost)" -gt 200
 	expect 'busy paths' "$(busy_paths 250000)" -eq 4
 }
@@ -21,7 +21,7 @@ test_survives_each_paths_death() {
 	srds
 	for link in p0 p1 p2 p3; do
 		kill_path $link
-		cases 'numbered.thousands' 'messages.many_reads*' | grep -v '^1\.\.' | sed 's/^/# /'
+		cases 'numbered.thousands' 'messages.many_reads*' 'writes.many*' | grep -v '^1\.\.' | sed 's/^/# /'
 		expect 'status' "${PIPESTATUS[0]}" -eq 0
 		revive_path $link
 	done

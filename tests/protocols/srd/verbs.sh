@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # What SRD and UD QPs promise, and what a careless program or peer can do.
+# long run: longest_write
 
 . "$TOP/tests/protocols/srd/lib.sh"
 
@@ -10,15 +11,26 @@ test_across_the_wire() {
 	exceeds da sent_bursts 0
 }
 
+test_writes() {
+	srd_pair
+	carries wa tx 5000000 cases 'writes.*'
+	exceeds da sent_bursts 0
+}
+
+test_longest_write() {
+	srd_pair 9000
+	carries wa tx $((1 << 30)) cases numbered.the_longest_write
+}
+
 test_on_one_device() {
 	srd_pair 9000
-	TO_DEVICE=da TO=$A cases 'messages.*sizes' 'messages.*reads*' 'refusals.qps*'
+	TO_DEVICE=da TO=$A cases 'messages.*sizes' 'messages.*reads*' 'refusals.qps*' 'writes.of_*'
 	expect 'packets sent' "$(counter da sent_pkts)" -eq 0
 }
 
 test_restarts() {
 	srd_pair
-	for name in while_idle in_doubt sender; do
+	for name in while_idle in_doubt began sender; do
 		cases "outages.restart*$name"
 	done
 }

@@ -110,6 +110,23 @@ CASE(message_passes_another_qps_backlog)
 	check(before < DEEPEST * 3 / 4);
 }
 
+/* On a slow link. */
+CASE(message_passes_another_qps_write_backlog)
+{
+	struct node *bulk = open_node(&port_a, .memory = 16 * MIB), *a = open_node(&port_a);
+	struct node *sink = open_node(&port_b, .memory = 16 * MIB), *b = open_node(&port_b);
+	struct target to_sink = aim_write(bulk, sink), to = aim_write(a, b);
+	struct ibv_wc wc;
+
+	post_write(bulk, &to_sink, 0, 0, 16 * MIB);
+	for (__u64 since = now_ms(); !read_counter(sink, "rdma_write_recv_bytes");)
+		check(keep_waiting(since, PATIENCE_MS));
+	exchange(a, b, &to, 10);
+	post_write(a, &to, 1, 0, 10000);
+	expect_completion(a->send_cq, 1, TERN_EFA_OK);
+	check(!poll_once(bulk->send_cq, &wc));
+}
+
 /* A handle for an address in 198.18.0.0/16, where nobody is. */
 static struct target nowhere(struct node *from, unsigned int number)
 {

@@ -29,5 +29,15 @@ CASE(requests_are_counted_as_on_efa)
 	check_eq(read_counter(a, "rdma_read_bytes"), 5000);
 	check_eq(read_counter(a, "rdma_read_wr_err"), 1);
 	check_eq(read_counter(b, "rdma_read_resp_bytes"), 5000);
-	check_eq(read_counter(a, "rdma_write_bytes"), 0);
+
+	aim(b, a);
+	post_write(a, &to, 1, 0, 7000);
+	expect_completion(a->send_cq, 1, TERN_EFA_OK);
+	post_write(a, &wrong, 1, 0, 3);
+	expect_completion(a->send_cq, 1, TERN_EFA_BAD_REMOTE_QP);
+	check_eq(read_counter(a, "rdma_write_wrs"), 1);
+	check_eq(read_counter(a, "rdma_write_bytes"), 7000);
+	check_eq(read_counter(a, "rdma_write_wr_err"), 1);
+	check_eq(read_counter(b, "rdma_write_recv_bytes"), 7000);
+	check_eq(read_counter(b, "rx_write_requests"), 1);
 }

@@ -13,7 +13,7 @@
 
 enum {
 	DATAGRAM, HELLO, SEND, SEND_PROBE, READ, READ_PROBE,
-	WELCOME, RESET, REPORT, ANSWER, ECHO, READ_REFUSED,
+	WELCOME, RESET, REPORT, ANSWER, ECHO, READ_REFUSED, WRITE,
 };
 
 struct header {
@@ -73,8 +73,10 @@ static void listen_to_device(void)
 			own_token = h.token;
 			next_psn = 0;
 		} else if (h.kind == HELLO) {
-			say((struct header){ WELCOME, 0, h.psn, ++issued, PAYLOAD }, 0, 0, false);
-		} else if (h.kind == SEND || h.kind == SEND_PROBE) {
+			h = (struct header){ WELCOME, choose_from(3, 3, 3, 0), h.psn, ++issued,
+					     choose_from(PAYLOAD, 2 * PAYLOAD) };
+			say(h, 0, 0, false);
+		} else if (h.kind == SEND || h.kind == SEND_PROBE || h.kind == WRITE) {
 			sending = h;
 		} else if (h.kind == READ) {
 			reading = h;
@@ -91,15 +93,17 @@ static void post_some(unsigned int *posted, bool request)
 	++*posted;
 	if (!request)
 		post_receive(n, 0, 0, choose_from(2 * PAYLOAD, 2 * PAYLOAD, 50));
-	else if (n->options.ud || choose(2))
+	else if (n->options.ud || !choose(3))
 		post_send(n, &target, 0, 0, choose_length());
 	else
-		post_read(n, &target, 0, 0, choose_from(8, 0, 3000, 9000));
+		(!choose(3) ? post_read : choose(2) ? post_write : post_write_imm)
+			(n, &target, 0, 0, choose_from(8, 0, 3000, 9000));
 }
 
 static void request(void)
 {
-	__u8 kind = choose_from(SEND, SEND, SEND, SEND, SEND_PROBE, READ, READ_PROBE, DATAGRAM);
+	__u8 kind = choose_from(SEND, SEND, SEND, WRITE, WRITE, WRITE, SEND_PROBE, READ, READ_PROBE,
+				DATAGRAM);
 	__u32 unsettled = choose(16);
 	struct header h = { kind | choose(4) << 6, MIN(unsettled, next_psn), next_psn, own_token };
 
@@ -108,6 +112,14 @@ static void request(void)
 		put_be(put_be(put_be(packet + HEADER, 8, (uintptr_t)n->memory), 4, n->mr->rkey), 4,
 		       choose_from(8, 0, 3000));
 		say(h, 16, 16, false);
+	} else if (kind == WRITE) {
+		__u8 *at = put_be(put_be(packet + HEADER, 8, (uintptr_t)n->memory), 4, n->mr->rkey);
+		__u32 length = choose_length(), before = choose(4);
+
+		/* The last field is an offset, or the number of PSNs that immediate data needs. */
+		put_be(put_be(at, 4, length + before), 4, before);
+		next_psn++;
+		say(h, WRITE_EXTRA + length, WRITE_EXTRA, false);
 	} else {
 		next_psn += kind == SEND;
 		say(h, kind == SEND || kind == DATAGRAM ? choose_length() : 0, 0, false);
@@ -120,7 +132,7 @@ static void report(void)
 	size_t words = choose_from(0, 1, 1, 16), length = 8 + 8 * words + (h.small + 1) / 2;
 
 	h.word = h.psn - h.small;
-	memset(packet + HEADER, choose_from(0x11, 0x01, 0x23, 0x54, 0), length);
+	memset(packet + HEADER, choose_from(0x11, 0x01, 0x23, 0x54, 0x86, 0x80, 0, 0), length);
 	put_be(packet + HEADER, 8, (__u64)sending.word << 32 | choose(2) << 16 | choose(2));
 	say(h, length, length, false);
 }
@@ -224,14 +236,16 @@ static void write_request(struct tern_efa_send *slot)
 	struct efadv_ah_attr ah;
 	struct tern_efa_send entry = {
 		.control = choose_from(0, TERN_EFA_SEND_IMM, TERN_EFA_SEND_INLINE,
-				       TERN_EFA_OPCODE_READ),
+				       TERN_EFA_OPCODE_READ, TERN_EFA_OPCODE_WRITE,
+				       TERN_EFA_OPCODE_WRITE | TERN_EFA_SEND_IMM,
+				       TERN_EFA_OPCODE_WRITE | TERN_EFA_SEND_INLINE),
 		.qpn = target.qpn, .count = choose_from(1, 1, 2, 0), .qkey = QKEY,
 		.sge = { choose_range(), choose_range() },
 	};
 
 	check_eq(efadv_query_ah(target.ah, &ah, sizeof(ah)), 0);
 	entry.ah = ah.ahn;
-	if (entry.control == TERN_EFA_OPCODE_READ)
+	if (entry.control & TERN_EFA_OPCODE_MASK)
 		entry.sge[0] = (struct tern_efa_sge){ entry.sge[1].length, target.rkey,
 						      target.memory };
 	distort(&entry, sizeof(entry));

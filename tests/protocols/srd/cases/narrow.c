@@ -103,3 +103,40 @@ CASE(a_read_survives_a_path_that_narrows)
 	expect_completion(a->send_cq, 1, TERN_EFA_OK);
 	check(!memcmp(a->memory, b->memory, MIB));
 }
+
+CASE(writes_get_shorter_packets)
+{
+	struct node *a = open_node(&port_a, .memory = MIB), *b = open_node(&port_b, .memory = MIB);
+	__u64 before = read_counter(b, "rdma_write_recv_bytes");
+	struct target to = aim_write(a, b);
+
+	SET_MTU(1300);
+	random_fill(a->memory, MIB);
+	post_receive(b, 1, 0, 0);
+	post_receive(b, 1, 0, 0);
+	post_write_imm(a, &to, 1, 0, TOO_LONG);
+	post_write_imm(a, &to, 1, TOO_LONG, 3000);
+	post_write(a, &to, 1, TOO_LONG + 3000, MIB - TOO_LONG - 3000);
+	expect_beside_small_ones(a, 3, TERN_EFA_OK);
+	check(!memcmp(a->memory, b->memory, MIB));
+	check_eq(read_counter(b, "rdma_write_recv_bytes") - before, MIB);
+	expect_completion(b->recv_cq, 1, TERN_EFA_OK);
+	expect_completion(b->recv_cq, 1, TERN_EFA_OK);
+}
+
+/* Likewise on a slow link. No byte is placed twice, although some are sent under two PSNs. */
+CASE(a_write_survives_a_path_that_narrows)
+{
+	struct node *a = open_node(&port_a, .memory = MIB), *b = open_node(&port_b, .memory = MIB);
+	__u64 before = read_counter(b, "rdma_write_recv_bytes");
+	struct target to = aim_write(a, b);
+
+	SET_MTU(1500);
+	random_fill(a->memory, MIB);
+	post_receive(b, 1, 0, 0);
+	post_write_imm(a, &to, 2, 0, MIB);
+	SET_MTU(1300);
+	expect_write(b, 1, 2, MIB);
+	check(!memcmp(a->memory, b->memory, MIB));
+	check_eq(read_counter(b, "rdma_write_recv_bytes") - before, MIB);
+}

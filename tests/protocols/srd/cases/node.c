@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <endian.h>
 
 #include "node.h"
 
@@ -40,10 +41,13 @@ struct ibv_qp *create_srd_qp(struct node *n, struct ibv_qp_cap cap, __u8 service
 	struct ibv_qp_init_attr_ex attr = qp_attributes(n, cap);
 	struct efadv_qp_init_attr srd = {
 		.driver_qp_type = EFADV_QP_DRIVER_TYPE_SRD, .sl = service_level,
+		.flags = n->options.qp_flags |
+			 (n->options.unsolicited ? EFADV_QP_FLAGS_UNSOLICITED_WRITE_RECV : 0),
 	};
 
 	attr.qp_type = IBV_QPT_DRIVER;
-	attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_READ;
+	attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_RDMA_WRITE |
+			       IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
 	return efadv_create_qp_ex(n->context, &attr, &srd, sizeof(srd));
 }
 
@@ -54,6 +58,18 @@ static void create_qp(struct node *n, unsigned int depth)
 
 	n->qp = n->options.ud ? ibv_create_qp_ex(n->context, &ud) : create_srd_qp(n, cap, 0);
 	check(n->qp);
+}
+
+static struct ibv_cq *create_recv_cq(struct node *n)
+{
+	struct efadv_cq_init_attr efa = { .wc_flags = EFADV_WC_EX_WITH_IS_UNSOLICITED };
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = n->options.cq_depth, .wc_flags = IBV_WC_STANDARD_FLAGS,
+	};
+
+	if (!n->options.unsolicited)
+		return ibv_create_cq(n->context, attr.cqe, NULL, n->channel, 0);
+	return ibv_cq_ex_to_cq(efadv_create_cq(n->context, &attr, &efa, sizeof(efa)));
 }
 
 struct node *node_open(const struct port *port, struct node_options options)
@@ -74,11 +90,12 @@ struct node *node_open(const struct port *port, struct node_options options)
 	n->pd = options.sibling ? options.sibling->pd : ibv_alloc_pd(n->context);
 	n->channel = ibv_create_comp_channel(n->context);
 	n->send_cq = ibv_create_cq(n->context, options.cq_depth, NULL, NULL, 0);
-	n->recv_cq = ibv_create_cq(n->context, options.cq_depth, NULL, n->channel, 0);
+	n->recv_cq = create_recv_cq(n);
 	n->memory = calloc(1, options.memory);
 	check(n->pd && n->channel && n->send_cq && n->recv_cq && n->memory);
 	n->mr = ibv_reg_mr(n->pd, n->memory, options.memory,
-			   IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ);
+			   IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ |
+			   IBV_ACCESS_REMOTE_WRITE);
 	check(n->mr);
 	create_qp(n, options.depth);
 	start(n);
@@ -94,6 +111,12 @@ struct target aim(struct node *from, const struct node *to)
 	return (struct target){ ah, to->qp->qp_num, QKEY, to->mr->rkey, (uintptr_t)to->memory };
 }
 
+struct target aim_write(struct node *from, struct node *to)
+{
+	aim(to, from);
+	return aim(from, to);
+}
+
 void post_receive(struct node *n, __u64 id, size_t offset, __u32 length)
 {
 	struct ibv_sge sge = { (uintptr_t)n->memory + offset, length, n->mr->lkey };
@@ -103,15 +126,19 @@ void post_receive(struct node *n, __u64 id, size_t offset, __u32 length)
 }
 
 static void post(struct node *n, const struct target *to, __u64 id, size_t offset, __u32 length,
-		 bool read)
+		 enum ibv_wr_opcode opcode)
 {
 	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(n->qp);
 
 	ibv_wr_start(qp);
 	qp->wr_id = id;
 	qp->wr_flags = IBV_SEND_SIGNALED;
-	if (read)
+	if (opcode == IBV_WR_RDMA_READ)
 		ibv_wr_rdma_read(qp, to->rkey, to->memory + offset);
+	else if (opcode == IBV_WR_RDMA_WRITE)
+		ibv_wr_rdma_write(qp, to->rkey, to->memory + offset);
+	else if (opcode == IBV_WR_RDMA_WRITE_WITH_IMM)
+		ibv_wr_rdma_write_imm(qp, to->rkey, to->memory + offset, htobe32(id));
 	else
 		ibv_wr_send(qp);
 	ibv_wr_set_sge(qp, n->mr->lkey, (uintptr_t)n->memory + offset, length);
@@ -121,12 +148,22 @@ static void post(struct node *n, const struct target *to, __u64 id, size_t offse
 
 void post_send(struct node *n, const struct target *to, __u64 id, size_t offset, __u32 length)
 {
-	post(n, to, id, offset, length, false);
+	post(n, to, id, offset, length, IBV_WR_SEND);
 }
 
 void post_read(struct node *n, const struct target *from, __u64 id, size_t offset, __u32 length)
 {
-	post(n, from, id, offset, length, true);
+	post(n, from, id, offset, length, IBV_WR_RDMA_READ);
+}
+
+void post_write(struct node *n, const struct target *to, __u64 id, size_t offset, __u32 length)
+{
+	post(n, to, id, offset, length, IBV_WR_RDMA_WRITE);
+}
+
+void post_write_imm(struct node *n, const struct target *to, __u64 id, size_t offset, __u32 length)
+{
+	post(n, to, id, offset, length, IBV_WR_RDMA_WRITE_WITH_IMM);
 }
 
 bool poll_once(struct ibv_cq *cq, struct ibv_wc *wc)
@@ -159,6 +196,17 @@ struct ibv_wc expect_completion(struct ibv_cq *cq, __u64 id, enum tern_efa_statu
 	return wc;
 }
 
+struct ibv_wc expect_write(struct node *n, __u64 id, __u32 imm, __u32 length)
+{
+	struct ibv_wc wc = expect_completion(n->recv_cq, id, TERN_EFA_OK);
+
+	check_eq(wc.opcode, IBV_WC_RECV_RDMA_WITH_IMM);
+	check(wc.wc_flags & IBV_WC_WITH_IMM);
+	check_eq(be32toh(wc.imm_data), imm);
+	check_eq(wc.byte_len, length);
+	return wc;
+}
+
 void expect_no_completion(struct ibv_cq *cq)
 {
 	struct ibv_wc wc;
@@ -183,6 +231,11 @@ void exchange(struct node *a, struct node *b, const struct target *to, __u32 len
 	check(!(wc.wc_flags & IBV_WC_WITH_IMM));
 	check(!memcmp(a->memory, b->memory + skip, length));
 	check_eq(b->memory[skip + length], 0xa5);
+}
+
+bool is_filled(const __u8 *bytes, __u8 value, size_t length)
+{
+	return !length || (bytes[0] == value && !memcmp(bytes, bytes + 1, length - 1));
 }
 
 __u64 read_counter(const struct node *n, const char *name)

@@ -54,6 +54,29 @@ CASE(restart_of_the_receiver_with_a_message_in_doubt)
 	exchange(a, b, &to, 10);
 }
 
+CASE(restart_of_the_receiver_aborts_only_a_write_that_began)
+{
+	struct node *a = open_node(&port_a), *b = open_node(&port_b);
+	struct target to = aim_write(a, b);
+
+	/* All but the last packet are placed, and that one finds no receive. */
+	post_write_imm(a, &to, 1, 0, 20000);
+	expect_no_completion(a->send_cq);
+	b = restart(&port_b, RELINK_B);
+	expect_completion(a->send_cq, 1, TERN_EFA_ABORTED);
+
+	to = aim_write(a, b);
+	exchange(a, b, &to, 10);
+	b = restart(&port_b, RELINK_B);
+	to = aim_write(a, b);
+	usleep(500000);
+	random_fill(a->memory, 20000);
+	post_receive(b, 1, 0, 0);
+	post_write_imm(a, &to, 2, 0, 20000);
+	expect_write(b, 1, 2, 20000);
+	check(!memcmp(a->memory, b->memory, 20000));
+}
+
 CASE(restart_of_the_sender)
 {
 	struct node *a = open_node(&port_a), *b = open_node(&port_b);
@@ -149,8 +172,10 @@ CASE(silence_fails_requests_and_is_then_forgotten)
 		MUTE("wa");
 		post_send(a, &to, 1, 0, 10);
 		post_read(a, &to, 1, 0, 10);
+		post_write_imm(a, &to, 1, 0, 60000);
 		expect_completion(a->send_cq, 1, TERN_EFA_NO_ANSWER);
 		check(now_ms() - since >= 2000);
+		expect_completion(a->send_cq, 1, TERN_EFA_NO_ANSWER);
 		expect_completion(a->send_cq, 1, TERN_EFA_NO_ANSWER);
 		UNMUTE("wa");
 		exchange(a, b, &to, 20);
@@ -228,11 +253,32 @@ CASE(narrow_peer_refuses_at_once)
 	exchange(a, b, &to, b->max_message);
 	post_read(a, &to, 1, 0, 50000);
 	expect_completion(a->send_cq, 1, TERN_EFA_OK);
+	aim(b, a);
+	post_write(a, &to, 1, 0, 50000);
+	expect_completion(a->send_cq, 1, TERN_EFA_OK);
 
 	post_send(a, &to, 1, 0, a->max_message);
 	expect_completion(a->send_cq, 1, TERN_EFA_BAD_REMOTE_LENGTH);
 	shell("ip link set dev wb mtu 9000");
 	exchange(a, b, &to, a->max_message);
+}
+
+/* Port B's address is that of a host with release 0.1.0, which need have no QP. */
+CASE(release_takes_no_write)
+{
+	struct node *a = open_node(&port_a, .memory = MIB), release = *a;
+	struct target to;
+
+	release.port = &port_b;
+	to = aim(a, &release);
+	to.qpn = 1;
+	for (int i = 0; i < 20; i++) {
+		(i % 2 ? post_write : post_write_imm)(a, &to, 1, 0, i * 50000);
+		expect_completion(a->send_cq, 1, TERN_EFA_FEATURE_MISMATCH);
+		post_send(a, &to, 2, 0, 10);
+		expect_completion(a->send_cq, 2, TERN_EFA_BAD_REMOTE_QP);
+	}
+	check_eq(read_counter(a, "local_ack_timeout_err"), 0);
 }
 
 /* Longer than a receiver remembers. */

@@ -58,3 +58,4 @@ CASE(lone_sends) { run_requests(false, 1, 150, 1400); }
 CASE(lone_reads) { run_requests(true, 1, 150, 3000); }
 CASE(many_sends) { run_requests(false, 64, 3000, 1400); }
 CASE(many_reads) { run_requests(true, 8, 32, SLOT); }
+CASE(many_writes) { write_numbered(150, 40000); }

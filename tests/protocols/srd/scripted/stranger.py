@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Usage: stranger.py TERN STRANGER. A scripted peer, written from Documentation/maintainers/wire/srd.md."""
 
+import itertools
 import random
 import socket
 import struct
@@ -22,9 +23,11 @@ from pyverbs.wr import SGE, RecvWR
 TERN, STRANGER = sys.argv[1:]
 PORT, QKEY, MEMORY = 4799, 0x1234, 65536
 (DATAGRAM, HELLO, SEND, SEND_PROBE, READ, READ_PROBE,
- WELCOME, RESET, REPORT, ANSWER, ECHO, READ_REFUSED) = range(12)
-ASKS = 0x80
-NOT_READY, NO_ACCESS, ABSENT = 1, 5, 6
+ WELCOME, RESET, REPORT, ANSWER, ECHO, READ_REFUSED, WRITE) = range(13)
+IMM, ASKS = 0x40, 0x80
+NOT_READY, NO_QP, NO_ACCESS, ABSENT, EARLY = 1, 2, 5, 6, 8
+KNOWS_ALL, FEATURE_MISMATCH = 3, 18
+TARGET = struct.Struct("!QIII")
 UDP_SEGMENT = 103
 
 HEADER = struct.Struct("!BBHIQHHII")
@@ -83,11 +86,13 @@ class Node:
     def __init__(self):
         context = Context(name="da")
         self.pd, self.cq = PD(context), CQ(context, 256)
-        self.mr = MR(self.pd, MEMORY, e.IBV_ACCESS_LOCAL_WRITE | e.IBV_ACCESS_REMOTE_READ)
+        self.mr = MR(self.pd, MEMORY, e.IBV_ACCESS_LOCAL_WRITE | e.IBV_ACCESS_REMOTE_READ
+                     | e.IBV_ACCESS_REMOTE_WRITE)
         self.qp = SRDQPEx(context, QPInitAttrEx(
             qp_type=e.IBV_QPT_DRIVER, scq=self.cq, rcq=self.cq, pd=self.pd, cap=QPCap(64, 64, 1, 1),
             comp_mask=e.IBV_QP_INIT_ATTR_PD | e.IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
-            send_ops_flags=e.IBV_QP_EX_WITH_SEND | e.IBV_QP_EX_WITH_RDMA_READ), EfaQPInitAttr())
+            send_ops_flags=e.IBV_QP_EX_WITH_SEND | e.IBV_QP_EX_WITH_RDMA_READ
+            | e.IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM), EfaQPInitAttr())
         attr = QPAttr(port_num=1)
         attr.qkey = QKEY
         self.qp.to_rts(attr)
@@ -101,10 +106,13 @@ class Node:
         for _ in range(count):
             self.qp.post_recv(RecvWR(sg=[SGE(self.mr.buf, 100, self.mr.lkey)], num_sge=1))
 
-    def post(self, length, read=False):
+    def post(self, length, read=False, write=False):
         self.qp.wr_start()
         self.qp.wr_flags = e.IBV_SEND_SIGNALED
-        self.qp.wr_rdma_read(1, 0) if read else self.qp.wr_send()
+        if write:
+            self.qp.wr_rdma_write_imm(1, 0, 9)
+        else:
+            self.qp.wr_rdma_read(1, 0) if read else self.qp.wr_send()
         self.qp.wr_set_sge(SGE(self.mr.buf, length, self.mr.lkey))
         self.qp.wr_set_ud_addr(self.ah, 7, QKEY)
         self.qp.wr_complete()
@@ -119,6 +127,15 @@ class Node:
         """Sends as many bytes as one more than the PSN, and returns the report."""
         send(self.packet(SEND | ASKS, psn=psn, short=psn - oldest, payload=bytes(psn + 1)))
         return receive(REPORT, RESET)
+
+    def write(self, psn, data, length, offset=0, needs=None, oldest=0):
+        """Sends a packet of a WRITE to the region's start, and returns the packet's status."""
+        target = TARGET.pack(self.mr.buf, self.mr.rkey, length, offset if needs is None else needs)
+        send(self.packet(WRITE | ASKS | (0 if needs is None else IMM), psn=psn, short=psn - oldest,
+                         payload=target + data))
+        report = receive(REPORT)
+        index, statuses = psn - report.word, report.payload[len(report.payload) - (report.short + 1) // 2:]
+        return statuses[index // 2] >> index % 2 * 4 & 15 if 0 <= index < report.short else 0
 
     def delivered(self):
         return [wc.byte_len - 1 for wc in self.completions()]
@@ -224,14 +241,116 @@ def test_answers_reads():
     equal((refusal.kind, refusal.word), (READ_REFUSED, NO_ACCESS))
 
 
+def test_a_late_packet_of_a_write_places_nothing():
+    node = Node()
+    equal([node.write(1, b"cd", 4, offset=2), node.write(0, b"ab", 4)], [0, 0])
+    equal(node.mr.read(4, 0), b"abcd")
+    node.mr.write("mine", 4)
+    send(node.packet(SEND, psn=2, short=2, dest=0, src=0))
+    equal([node.write(psn, b"xx", 4) for psn in (0, 1, 2)], [0, 0, ABSENT])
+    equal(node.write(4, b"", 0, oldest=4), 0)
+    node.write(3, b"xx", 4)
+    equal(node.mr.read(4, 0), b"mine")
+
+
+def test_immediate_data_needs_the_rest_of_its_write():
+    node = Node()
+    node.post_receives(8)
+    equal(node.write(1, b"cd", 4, needs=1), EARLY)
+    equal((node.write(0, b"ab", 4), node.write(1, b"cd", 4, needs=1)), (0, EARLY))
+    equal(node.write(2, b"ab", MEMORY + 1), NO_ACCESS)
+    equal(node.write(3, b"cd", 4, needs=1), EARLY)
+    equal((node.mr.read(4, 0), node.delivered()), (b"ab\0\0", []))
+    equal([node.write(4, b"AB", 4), node.write(5, b"CD", 4, needs=1), node.write(5, b"xx", 4, needs=0)],
+          [0, 0, 0])
+    equal((node.mr.read(4, 0), node.delivered()), (b"ABCD", [3]))
+
+
+tokens = itertools.count(1 << 40)
+
+
+def welcome(features):
+    """Gives Tern's sender a new session, ending any that it has, and returns the cookie."""
+    while (heard := receive(HELLO, SEND, SEND_PROBE, WRITE)).kind != HELLO:
+        send(Packet(RESET, token=heard.token, word=0xffffffff))
+    send(Packet(WELCOME, features, heard.psn, token := next(tokens), word=1420))
+    return token
+
+
+def acknowledge(token, psn, statuses=b"", bitmap=0, echo=0):
+    """All PSNs before this one have arrived. The statuses are from PSN 0 on."""
+    sack = struct.pack("!IIQ", echo, 0, bitmap)
+    send(Packet(REPORT, 2 * len(statuses), psn, token, payload=sack + statuses))
+
+
+def packet_of(kind, psn):
+    while (heard := receive(kind)).psn != psn:
+        pass
+    return heard
+
+
+def test_a_write_sends_early_immediate_data_again_after_the_rest():
+    node = Node()
+    node.post(3000, write=True)
+    token = welcome(KNOWS_ALL)
+    packets = [packet_of(WRITE, psn) for psn in range(3)]
+    equal([(p.kind & IMM, *TARGET.unpack_from(p.payload)[2:], len(p.payload) - TARGET.size) for p in packets],
+          [(0, 3000, 0, 1400), (0, 3000, 1400, 1400), (IMM, 3000, 2, 200)])
+    acknowledge(token, 1, bytes([0, EARLY]), bitmap=0b100)
+    while (heard := receive(WRITE, SEND_PROBE)).kind == SEND_PROBE:
+        acknowledge(token, 1, bytes([0, EARLY]), bitmap=0b100, echo=heard.word)
+    equal(heard.psn, 1)
+    acknowledge(token, 3, bytes([0, EARLY]))
+    last = packet_of(WRITE, 3)
+    equal((last.kind & IMM, TARGET.unpack_from(last.payload)[3], node.completions()), (IMM, 0, []))
+    acknowledge(token, 4)
+    equal([wc.status for wc in eventually(node.completions)], [0])
+    send(Packet(RESET, token=token))
+
+
+def test_a_refused_write_ends_only_when_no_packet_can_arrive():
+    node = Node()
+    node.post(3000, write=True)
+    token = welcome(KNOWS_ALL)
+    packet_of(WRITE, 2)
+    refusal = (token, 1, bytes([NO_ACCESS, EARLY]), 0b100)
+    acknowledge(*refusal)
+    while (heard := receive(SEND, SEND_PROBE)).kind == SEND_PROBE:
+        acknowledge(*refusal, echo=heard.word)
+    equal((heard.psn, heard.dest, heard.payload, node.completions()), (1, 0, b"", []))
+    acknowledge(token, 3, bytes([NO_ACCESS | ABSENT << 4, EARLY]))
+    equal([wc.vendor_err for wc in eventually(node.completions)], [7])
+    send(Packet(RESET, token=token))
+
+
+def test_a_peer_that_knows_no_writes_gets_none_until_it_is_upgraded():
+    node = Node()
+    node.post(3000, write=True)
+    token = welcome(0)
+    equal(receive(SEND, WRITE)[3:7], (token, 0, 0, 0))
+    acknowledge(token, 1, bytes([NO_QP]))
+    equal([wc.vendor_err for wc in eventually(node.completions)], [FEATURE_MISMATCH])
+    node.post(10, write=True)
+    packet_of(SEND, 1)
+    send(Packet(RESET, token=token))
+    token = welcome(KNOWS_ALL)
+    packet_of(WRITE, 0)
+    acknowledge(token, 1)
+    equal([wc.status for wc in eventually(node.completions)], [0])
+    send(Packet(RESET, token=token))
+
+
 def test_counts_what_is_unsound():
     node = Node()
     good = node.packet(SEND, payload=b"text")
     with counted("rx_bad_crc"):
         send(encode(good).replace(b"text", b"test"))
     read = node.packet(READ, short=1024, payload=struct.pack("!QII", 0, 0, 64 * 1024 + 1))
-    bad = [b"", encode(good)[:31], encode(good, version=2), good._replace(kind=12), good._replace(short=960),
-           read, read._replace(short=0), read._replace(payload=b"")]
+    bad = [b"", encode(good)[:31], encode(good, version=2), good._replace(kind=13), good._replace(short=960),
+           read, read._replace(short=0), read._replace(payload=b""),
+           good._replace(kind=WRITE), good._replace(kind=WRITE, payload=TARGET.pack(0, 0, 4, 1) + b"text"),
+           good._replace(kind=WRITE | IMM, payload=TARGET.pack(0, 0, 3, 0) + b"text"),
+           good._replace(kind=WRITE | IMM, payload=TARGET.pack(0, 0, 4, 1) + b"text")]
     with counted("rx_malformed", len(bad)):
         for packet in bad:
             send(packet)
@@ -252,9 +371,10 @@ def test_survives_any_request():
         psn = near(rng, psn, 32) if turn % 20 == 0 else psn
         payload = rng.choice([rng.randbytes(rng.randrange(40)), struct.pack(
             "!QII", near(rng, node.mr.buf, 64), node.mr.rkey, near(rng, 0, 13))])
-        send(node.packet(rng.randrange(6) | rng.choice([0, 0x40, 0x80]), psn=near(rng, psn, 32),
-                         short=near(rng, rng.choice([0, 1024]), 16), word=rng.getrandbits(32),
-                         payload=payload))
+        payload += struct.pack("!I", rng.randrange(3)) * rng.randrange(3)
+        send(node.packet(rng.choice([*range(6), WRITE]) | rng.choice([0, IMM, ASKS]),
+                         psn=near(rng, psn, 32), short=near(rng, rng.choice([0, 1024]), 16),
+                         word=rng.getrandbits(32), payload=payload))
         if turn % 50 == 0:
             new_token()
     drain()
@@ -266,14 +386,14 @@ def test_each_request_ends_once_whatever_the_replies():
     token, posted, ended = 100, 0, 0
     for _ in range(400):
         while posted - ended < 16:
-            node.post(rng.randrange(5000) if posted % 2 else 10, read=posted % 2)
+            node.post(rng.randrange(5000) if posted % 2 else 10, read=posted % 2, write=posted % 4 == 3)
             posted += 1
         try:
-            heard = receive(HELLO, SEND, SEND_PROBE, READ, READ_PROBE, patience=0.01)
+            heard = receive(HELLO, SEND, SEND_PROBE, READ, READ_PROBE, WRITE, patience=0.01)
         except TimeoutError:
             heard = Packet(SEND, token=token)
         if heard.kind == HELLO:
-            send(Packet(WELCOME, psn=heard.psn, token=(token := token + 1), word=near(rng, 1420, 32)))
+            send(Packet(WELCOME, KNOWS_ALL, heard.psn, token := token + 1, word=near(rng, 1420, 32)))
         else:
             token = heard.token
         for _ in range(4):
@@ -293,8 +413,8 @@ def test_slow_peers_leave_room_for_anothers_reads():
     node = Node()
     whole = struct.pack("!QII", node.mr.buf, node.mr.rkey, MEMORY)
     hosts = [other_host(number) for number in range(1, 67)]
-    tokens = [ask(host, Packet(HELLO)).token for host in hosts]
-    for host, token in zip(hosts, tokens):
+    cookies = [ask(host, Packet(HELLO)).token for host in hosts]
+    for host, token in zip(hosts, cookies):
         read = encode(node.packet(READ, token=token, short=1024, payload=whole))
         host.setsockopt(socket.IPPROTO_UDP, UDP_SEGMENT, len(read))
         for _ in range(10):
