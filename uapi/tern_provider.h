@@ -84,17 +84,21 @@ enum tern_abi_qp_flags {
 };
 
 /**
- * struct tern_abi_create_qp - the command that creates a QP
+ * struct tern_abi_create_qp - the command that creates a QP or a work queue
  * @flags: bits from &enum tern_abi_qp_flags
  * @opcodes: a bit for each &enum ib_uverbs_wr_opcode that the QP must offer
+ * @hash_fields: for an RSS QP, bits from libibverbs' &enum ibv_rx_hash_fields; otherwise unused
+ * @hash_key: for an RSS QP, the key of its Toeplitz hash; otherwise unused
  */
 struct tern_abi_create_qp {
 	__u32 flags;
 	__u32 opcodes;
+	__aligned_u64 hash_fields;
+	__u8 hash_key[40];
 };
 
 /**
- * struct tern_abi_qp - the response to creating a QP
+ * struct tern_abi_qp - the response to creating a QP or a work queue
  * @send: the ring of &struct tern_abi_send
  * @recv: the ring of &struct tern_abi_recv
  * @ece_options: the TERN_ECE_* options that the QP can use; 0 if it has no ECE

@@ -33,6 +33,7 @@ const struct rdma_stat_desc tern_hca_counters[] = {
 	TERN_COUNTER("rx_unreliable_dropped", TERN_RX_UNRELIABLE_DROPPED),
 	TERN_COUNTER("rx_paging_dropped", TERN_RX_PAGING_DROPPED),
 	TERN_COUNTER("rx_early_dropped", TERN_RX_EARLY_DROPPED),
+	TERN_COUNTER("rx_flow_dropped", TERN_RX_FLOW_DROPPED),
 	TERN_COUNTER("out_of_sequence", TERN_OUT_OF_SEQUENCE),
 	TERN_COUNTER("packet_seq_err", TERN_PACKET_SEQ_ERR),
 	TERN_COUNTER("implied_nak_seq_err", TERN_IMPLIED_NAK_SEQ_ERR),

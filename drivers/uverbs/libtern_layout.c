@@ -11,6 +11,7 @@
  * is checked against the ring's size.
  */
 #include <linux/units.h>
+#include <tern/core/raw.h>
 #include <tern/uverbs/layouts.h>
 #include <tern_ece.h>
 #include <tern_provider.h>
@@ -172,6 +173,19 @@ static int libtern_modify_qp(struct tern_qp_extras *extras, struct ib_udata *uda
 	return 0;
 }
 
+static int libtern_get_rx_hash(struct tern_rx_hash *hash, struct ib_udata *udata)
+{
+	struct tern_abi_create_qp command;
+	int err = tern_read_command(udata, &command, sizeof(command));
+
+	BUILD_BUG_ON(sizeof(hash->key) != sizeof(command.hash_key));
+	if (err)
+		return err;
+	hash->fields = command.hash_fields;
+	memcpy(hash->key, command.hash_key, sizeof(hash->key));
+	return 0;
+}
+
 static int libtern_create_ah(u32 number, struct ib_udata *udata)
 {
 	struct tern_abi_ah response = { .number = number };
@@ -241,7 +255,7 @@ static bool libtern_put_completion(struct tern_ring *ring, const struct tern_wc 
 		slot->timestamp = libtern_take_timestamp(ring);
 	slot->wr_id = wc->wr_id;
 	slot->owner = send_ring ? READ_ONCE(libtern_header(send_ring)->owner) : 0;
-	slot->retired = send_ring ? send_ring->head : 0;
+	slot->retired = send_ring ? send_ring->head : completion->flow_tag;
 	slot->byte_len = wc->byte_len;
 	slot->imm = wc->ex.imm_data;
 	slot->qpn = wc->qp->qp_num;
@@ -250,6 +264,7 @@ static bool libtern_put_completion(struct tern_ring *ring, const struct tern_wc 
 	slot->flags = libtern_completion_flags(wc);
 	slot->pkey_index = wc->pkey_index;
 	slot->slid = wc->slid;
+	slot->cvlan = wc->vlan_id;
 	slot->status = wc->status;
 	slot->opcode = wc->opcode;
 	slot->sl = wc->sl;
@@ -435,6 +450,7 @@ const struct tern_layout tern_libtern_layout = {
 	.create_srq = libtern_create_srq,
 	.create_qp = libtern_create_qp,
 	.modify_qp = libtern_modify_qp,
+	.get_rx_hash = libtern_get_rx_hash,
 	.create_ah = libtern_create_ah,
 	.resize_srq = libtern_create_srq,
 	.move_entries = libtern_move_entries,

@@ -4,6 +4,9 @@
 
 #include "command.h"
 
+/* An RSS QP can hash the addresses of IPv4 and IPv6, and the ports of TCP and UDP. */
+#define RX_HASH_FIELDS	(2 * IBV_RX_HASH_DST_PORT_UDP - 1)
+
 static void read_firmware_version(struct ibv_context *context, struct ibv_device_attr *attr)
 {
 	char path[IBV_SYSFS_PATH_MAX + sizeof("/fw_ver")];
@@ -86,6 +89,8 @@ static struct ibv_device_attr_ex all_attrs(const struct ib_uverbs_ex_query_devic
 			from->rss_caps.supported_qpts,
 			from->rss_caps.max_rwq_indirection_tables,
 			from->rss_caps.max_rwq_indirection_table_size,
+			from->rss_caps.supported_qpts ? RX_HASH_FIELDS : 0,
+			from->rss_caps.supported_qpts ? IBV_RX_HASH_FUNC_TOEPLITZ : 0,
 		},
 	};
 }

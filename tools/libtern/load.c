@@ -24,6 +24,7 @@ static struct verb *const verb_tables[] = {
 	device_verbs,
 	domain_verbs,
 	ece_verbs,
+	flow_verbs,
 	memory_verbs,
 	poll_verbs,
 	qp_attr_verbs,
@@ -31,6 +32,7 @@ static struct verb *const verb_tables[] = {
 	recv_verbs,
 	send_verbs,
 	srq_verbs,
+	wq_verbs,
 	xrc_verbs,
 	NULL
 };

@@ -9,6 +9,7 @@
  *	ece.c			choosing a QP's extensions
  *	srq.c, cq.c		the same for SRQs and CQs
  *	xrc.c			XRC domains
+ *	wq.c, flow.c		work queues and flow rules, for raw packets
  *	wr.c, send.c, recv.c	posting requests
  *	poll.c			taking completions
  *	memory.c, ah.c		regions, windows and address handles
@@ -73,6 +74,7 @@ extern struct verb cq_verbs[];
 extern struct verb device_verbs[];
 extern struct verb domain_verbs[];
 extern struct verb ece_verbs[];
+extern struct verb flow_verbs[];
 extern struct verb memory_verbs[];
 extern struct verb poll_verbs[];
 extern struct verb qp_attr_verbs[];
@@ -80,6 +82,7 @@ extern struct verb qp_verbs[];
 extern struct verb recv_verbs[];
 extern struct verb send_verbs[];
 extern struct verb srq_verbs[];
+extern struct verb wq_verbs[];
 extern struct verb xrc_verbs[];
 
 /* context.c: these serve as &verbs_driver.alloc_context and import_context. */

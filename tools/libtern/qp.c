@@ -5,9 +5,11 @@
 #include "command.h"
 #include "queues.h"
 
+#define RSS_ATTRS	(IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH)
 #define KNOWN_ATTRS \
 	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS | \
-	 IBV_QP_INIT_ATTR_XRCD)
+	 IBV_QP_INIT_ATTR_XRCD | \
+	 RSS_ATTRS)
 #define NEEDED_OPEN_ATTRS	(IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE)
 
 /* The flags up to IBV_QP_EX_WITH_TSO are each an opcode's bit. The next two are not. */
@@ -72,6 +74,26 @@ static struct ibv_xrcd *domain_of(const struct ibv_qp_init_attr_ex *init)
 	return has_domain && init->qp_type == IBV_QPT_XRC_RECV ? init->xrcd : NULL;
 }
 
+/* Adds an RSS QP's indirection table and hash, neither of which comes without the other. */
+static int add_rss(struct method *method, struct tern_abi_create_qp *command,
+		   const struct ibv_qp_init_attr_ex *init)
+{
+	const struct ibv_rx_hash_conf *hash = &init->rx_hash_conf;
+
+	if ((init->comp_mask & RSS_ATTRS) != RSS_ATTRS || !init->rwq_ind_tbl || init->send_cq)
+		return EINVAL;
+	if (hash->rx_hash_function != IBV_RX_HASH_FUNC_TOEPLITZ)
+		return EOPNOTSUPP;
+	if (hash->rx_hash_key_len != sizeof(command->hash_key) || !hash->rx_hash_key)
+		return EINVAL;
+
+	command->hash_fields = hash->rx_hash_fields_mask;
+	memcpy(command->hash_key, hash->rx_hash_key, sizeof(command->hash_key));
+	method_object(method, UVERBS_ATTR_CREATE_QP_IND_TABLE_HANDLE,
+		      init->rwq_ind_tbl->ind_tbl_handle);
+	return 0;
+}
+
 /* This also replaces the capabilities in @init by those that the QP got. */
 static int create_in_kernel(struct qp *qp, struct ibv_qp_init_attr_ex *init,
 			    struct tern_abi_qp *rings)
@@ -96,6 +118,9 @@ static int create_in_kernel(struct qp *qp, struct ibv_qp_init_attr_ex *init,
 	add_objects(&method, ibv);
 	if (xrcd)
 		method_object(&method, UVERBS_ATTR_CREATE_QP_XRCD_HANDLE, to_xrcd(xrcd)->handle);
+	error = init->comp_mask & RSS_ATTRS ? add_rss(&method, &command, init) : 0;
+	if (error)
+		return error;
 	method_value(&method, UVERBS_ATTR_CREATE_QP_USER_HANDLE, (uintptr_t)qp);
 	method_value(&method, UVERBS_ATTR_CREATE_QP_TYPE, init->qp_type);
 	method_value(&method, UVERBS_ATTR_CREATE_QP_FLAGS, flags);

@@ -132,6 +132,8 @@ static int tern_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		.max_sge_rd = layout->max_sge,
 	};
 	device_add_optional_caps(dev, layout, attr);
+	if (driver->raw && layout->every_verb)
+		driver->raw->add_caps(dev, attr);
 	return layout->query_device ? layout->query_device(attr, udata) : 0;
 }
 
@@ -239,6 +241,8 @@ void tern_device_set_verbs(struct tern_device *dev)
 		ib_set_device_ops(ibdev, &tern_ah_ops);
 	if (device_offers(dev, IB_QPT_RC, IB_WR_BIND_MW))
 		ib_set_device_ops(ibdev, &tern_mw_ops);
+	if (dev->driver->raw)
+		dev->driver->raw->set_verbs(dev);
 	ibdev->uverbs_cmd_mask |= layout->commands;
 	ibdev->driver_def = (dev->driver->libtern ?: layout)->ioctls;
 	ibdev->phys_port_cnt = 1;

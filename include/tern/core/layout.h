@@ -14,6 +14,7 @@ struct tern_mapping;
 struct tern_qp;
 struct tern_qp_extras;
 struct tern_recv_wqe;
+struct tern_rx_hash;
 struct tern_send_wqe;
 struct tern_wc;
 
@@ -98,6 +99,7 @@ static inline void *tern_ring_slot(const struct tern_ring *ring, u32 index)
  * @create_srq: does the same for a shared receive ring; NULL if the provider has no SRQs
  * @create_qp: does the same for a QP's send ring and, unless the QP has an SRQ, its receive ring
  * @modify_qp: reads the provider's part of that command; NULL if the provider has none
+ * @get_rx_hash: reads the hash from the command that creates an RSS QP; needed with @every_verb
  * @create_ah: tells the program an address handle's number; NULL if the provider has no handles
  * @resize_srq: is like @create_srq, for a ring that is to replace another
  * @move_entries: moves one slice of a ring's entries to an unused ring, and returns what
@@ -150,6 +152,7 @@ struct tern_layout {
 	int (*create_srq)(struct tern_ring *ring, u32 max_sge, struct ib_udata *udata);
 	int (*create_qp)(struct tern_qp *qp, struct ib_udata *udata);
 	int (*modify_qp)(struct tern_qp_extras *extras, struct ib_udata *udata);
+	int (*get_rx_hash)(struct tern_rx_hash *hash, struct ib_udata *udata);
 	int (*create_ah)(u32 number, struct ib_udata *udata);
 	int (*resize_srq)(struct tern_ring *ring, u32 max_sge, struct ib_udata *udata);
 	int (*move_entries)(struct tern_ring *to, struct tern_ring *from);

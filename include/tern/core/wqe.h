@@ -166,12 +166,14 @@ struct tern_recv_wqe {
  * @sender: the GID that a received message came from, or NULL. A transport must give it if its
  *	devices have a layout with &tern_layout.reports_sender_ah.
  * @send_ring: the ring that a send request came from, once its slot has been retired; or NULL
+ * @flow_tag: for a raw packet, the tag of the rule that steered it
  * @solicited: the sender of a received message asked for an event
  */
 struct tern_wc {
 	struct ib_wc ib;
 	const union ib_gid *sender;
 	const struct tern_ring *send_ring;
+	u32 flow_tag;
 	bool solicited;
 };
 
