@@ -76,6 +76,8 @@ static int libtern_query_device(struct ib_device_attr *attr, struct ib_udata *ud
 	if (IS_ERR(context))
 		return PTR_ERR(context);
 	response.paced_qp_types = libtern_paced_qp_types(to_tern_device(context->device));
+	/* A ring that uses every slot holds one request more. */
+	attr->max_qp_wr++;
 	attr->timestamp_mask = U64_MAX;
 	attr->hca_core_clock = NSEC_PER_SEC / HZ_PER_KHZ;
 	attr->cq_caps.max_cq_moderation_count = U16_MAX;

@@ -39,6 +39,7 @@ test_outage_with_grace() {
 test_unprivileged() {
 	tern_only
 	with_bursts "$A" "$B" 'unprivileged.*'
+	stock cases --bursts da "$A" db "$B" 'rxe_rings.*'
 }
 
 test_removal_while_held() {

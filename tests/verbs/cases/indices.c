@@ -5,7 +5,10 @@
 
 #include "work.h"
 
-/* A context gives out rising offsets, so the rings of a side are in the order of creation. */
+/*
+ * A context gives out rising offsets, so the rings of a side are in the order of creation. This
+ * needs the two sides on different devices, and no other pair in the process.
+ */
 static struct tern_abi_ring *ring_of(const struct side *s, int nth)
 {
 	struct {
@@ -92,6 +95,27 @@ CASE(an_impossible_completion_index_is_an_overflow)
 	post(p, &w);
 	expect_event(&p->a, IBV_EVENT_CQ_ERR, p->a.send_cq);
 	expect_state(&p->a, IBV_QPS_ERR);
+}
+
+/* The provider would trust the scribbled rings, so only the kernel is made to read them. */
+CASE(scribbled_rings_harm_only_their_owner)
+{
+	for (int round = 0; round < 6; round++) {
+		struct pair *p = open_pair(.type = iwarp ? IBV_QPT_RC : IBV_QPT_RC + round % 3);
+
+		for (int nth = SEND_CQ; nth <= RQ; nth++) {
+			struct tern_abi_ring *ring = ring_of(&p->a, nth);
+
+			random_fill(ring, 1024);
+			if (round >= 3)
+				ring->producer = 20;
+		}
+		ibv_resize_cq(p->a.send_cq, 1000);
+		set_state(&p->a, IBV_QPS_ERR);
+		expect_memory(p);
+		pair_close(p);
+	}
+	transfer(open_pair(), SEND, 0, 3 * MTU);
 }
 
 CASE(a_resized_cq_stays_armed)

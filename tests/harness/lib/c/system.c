@@ -4,10 +4,20 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "system.h"
 #include "work.h"
+
+void become_nobody(size_t lockable)
+{
+	struct rlimit limit = { lockable, lockable };
+
+	check_eq(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
+	check_eq(setgid(NOBODY), 0);
+	check_eq(setuid(NOBODY), 0);
+}
 
 __u64 read_field(const char *path, const char *name)
 {

@@ -5,6 +5,8 @@
 
 #include "pair.h"
 
+/* Makes this process an ordinary user's, which may pin so many bytes. */
+void become_nobody(size_t lockable);
 /* Returns the number after @name, which starts a line in a file such as /proc/meminfo. */
 __u64 read_field(const char *path, const char *name);
 /* Checks that after a fork, A's WRITEs reach B's memory in the parent, and not in the child. */
