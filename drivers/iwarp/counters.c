@@ -13,6 +13,8 @@ const struct rdma_stat_desc iwarp_counters[] = {
 	TERN_COUNTER("rx_read_requests", TERN_RX_READ_REQUESTS),
 	TERN_COUNTER("rx_atomic_requests", IWARP_RX_ATOMIC_REQUESTS),
 	TERN_COUNTER("sent_zero_copy_bytes", IWARP_SENT_ZERO_COPY_BYTES),
+	TERN_COUNTER("poller_wakeups", TERN_POLLER_WAKEUPS),
+	TERN_COUNTER("polled_doorbells", TERN_POLLED_DOORBELLS),
 	TERN_COUNTER("connections", IWARP_CONNECTIONS),
 	TERN_COUNTER("crc_connections", IWARP_CRC_CONNECTIONS),
 	TERN_COUNTER("large_frame_starts", IWARP_LARGE_FRAME_STARTS),

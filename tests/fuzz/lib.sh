@@ -71,7 +71,9 @@ fuzz_mpa() {
 
 fuzz_ddp() {
 	fuzz_iwarp frames from_initiators
-	counted db rx_write_requests rx_read_requests
+	# Only libtern takes immediate data, and posts RFC 7306's requests.
+	TERN_FUZZ_MESSAGES=$((100 + TERN_FUZZ_MESSAGES / 100)) libtern fuzz-cases da "$A" db "$B" iwarp.from_initiators
+	counted db rx_write_requests rx_read_requests rx_atomic_requests
 }
 
 fuzz_srd() {

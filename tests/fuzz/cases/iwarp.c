@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* MPA's handshake, and DDP and RDMAP's frames: to the parsers alone, and on connections. */
+#include <assert.h>
 #include <fcntl.h>
 #include <sys/param.h>
 
@@ -9,10 +10,13 @@
 
 #define HEADERS 48
 #define TERMINATE_LENGTH (4 + HEADERS)
+#define ATOMIC_LENGTH 52
+
+static_assert(ATOMIC_LENGTH <= TERMINATE_LENGTH, "play_frames() has room for either");
 
 static struct pair *p;
 static struct rdma_cm_id *listener;
-static __u32 sends, reads;
+static __u32 sends, reads, atomics;
 static int parsers;
 
 static size_t any_handshake(bool reply, __u8 *to)
@@ -41,12 +45,29 @@ static struct frame *terminate(void)
 	return f;
 }
 
+static struct frame *any_atomic(__u32 key, __u64 address)
+{
+	struct atomic a = { choose_from(ATOMIC_ADD, ATOMIC_SWAP), reads, key, address, 1 };
+
+	a.mask = choose_from(0, -1ULL, 0x8080808080808080);
+	a.compare_mask = choose_from(-1ULL, 0, 0xff);
+	return atomic_request(++reads, a);
+}
+
 static struct frame *any_frame(__u32 key, __u64 address)
 {
-	__u32 kind = choose(32), length = choose_length();
+	__u32 kind = choose(44), length = choose_length();
 
 	if (kind == 1)
 		return terminate();
+	if (kind >= 42) {
+		atomics++;
+		return atomic_response(atomics, atomics + choose(2), address);
+	}
+	if (kind >= 36)
+		return any_atomic(key, address);
+	if (kind >= 32)
+		return untagged(OP_IMMEDIATE + kind % 2, ++sends, 0, 8);
 	if (kind < 4)
 		return tagged(OP_RESPONSE, key, address, length);
 	if (kind < 12)
@@ -84,6 +105,10 @@ static void play_frames(void)
 			bytes[0] = FUZZ_TERMINATE;
 			length = TERMINATE_LENGTH;
 			skip = 20;
+		} else if ((f->bytes[3] & 15) == OP_ATOMIC && choose(2)) {
+			bytes[0] = FUZZ_ATOMIC;
+			length = ATOMIC_LENGTH;
+			skip = 20;
 		}
 		memcpy(bytes + 1, f->bytes + skip, length);
 		free(f);
@@ -119,12 +144,20 @@ static bool try_to_say(struct stranger s, const __u8 *bytes, size_t length)
 	return heard && send(s.fd, bytes + some, length - some, MSG_NOSIGNAL) >= 0;
 }
 
+static enum ibv_wr_opcode any_request(void)
+{
+	if (stock_rnic || choose(2))
+		return choose_from(IBV_WR_RDMA_READ, IBV_WR_SEND);
+	return choose_from(IBV_WR_ATOMIC_FETCH_AND_ADD, IBV_WR_RDMA_WRITE_WITH_IMM);
+}
+
 static void converse(struct stranger s, struct side *victim)
 {
 	static __u8 bytes[8192];
 
 	sends = 0;
 	reads = 0;
+	atomics = 0;
 	for (bool open = true; open && more_input();) {
 		struct frame *f = any_frame(victim->mr->rkey, choose_address(victim));
 		size_t length;
@@ -132,7 +165,7 @@ static void converse(struct stranger s, struct side *victim)
 		if (choose(16) != 1)
 			victim_receive(victim);
 		if (choose(4) == 1)
-			victim_send(victim, choose_from(IBV_WR_RDMA_READ, IBV_WR_SEND));
+			victim_send(victim, any_request());
 		if (choose(4) == 1)
 			distort(f->bytes, MIN(f->length, 72));
 		length = seal(f, bytes);

@@ -8,7 +8,7 @@
 #define FUZZ_BLOCKS	65536U
 
 /* The first byte of a write selects the parser. */
-enum fuzz_parser { FUZZ_MPA_REQUEST, FUZZ_MPA_REPLY, FUZZ_FRAME, FUZZ_TERMINATE };
+enum fuzz_parser { FUZZ_MPA_REQUEST, FUZZ_MPA_REPLY, FUZZ_FRAME, FUZZ_TERMINATE, FUZZ_ATOMIC };
 
 #ifdef __KERNEL__
 #include <linux/fs.h>

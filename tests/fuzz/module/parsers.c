@@ -5,6 +5,7 @@
  */
 #include <linux/slab.h>
 
+#include "../../../drivers/iwarp/ddp/atomic.c"
 #include "../../../drivers/iwarp/ddp/header.c"
 #include "../../../drivers/iwarp/mpa/startup.c"
 #include "fuzz.h"
@@ -59,6 +60,21 @@ static bool fuzz_headers(const u8 *bytes)
 	       frame.payload_len <= U16_MAX && !memcmp(rebuilt + 4, bytes + 4, len - 4);
 }
 
+/* An accepted atomic request is rebuilt the same, and a swap changes only the bits of its mask. */
+static bool fuzz_atomic(const u8 *bytes)
+{
+	u8 rebuilt[IWARP_ATOMIC_REQUEST_LEN];
+	struct iwarp_atomic atomic;
+	u64 changed;
+
+	if (!iwarp_atomic_request_parse(&atomic, bytes))
+		return true;
+	iwarp_atomic_request_build(&atomic, rebuilt);
+	changed = iwarp_atomic_apply(&atomic, atomic.compare) ^ atomic.compare;
+	return !memcmp(rebuilt + 4, bytes + 4, sizeof(rebuilt) - 4) &&
+	       (atomic.op == IWARP_FETCH_ADD || !(changed & ~atomic.mask));
+}
+
 static int fuzz_dispatch(enum fuzz_parser parser, const u8 *bytes, u32 len)
 {
 	struct iwarp_frame offending;
@@ -67,6 +83,8 @@ static int fuzz_dispatch(enum fuzz_parser parser, const u8 *bytes, u32 len)
 		return fuzz_mpa_startup(parser == FUZZ_MPA_REPLY, bytes, len) ? 0 : -EDOM;
 	if (parser == FUZZ_FRAME && len == IWARP_READ_REQUEST_LEN)
 		return fuzz_headers(bytes) ? 0 : -EDOM;
+	if (parser == FUZZ_ATOMIC && len == IWARP_ATOMIC_REQUEST_LEN)
+		return fuzz_atomic(bytes) ? 0 : -EDOM;
 	if (parser != FUZZ_TERMINATE || len != IWARP_MAX_TERMINATE_LEN)
 		return -EINVAL;
 	return iwarp_terminate_parse(bytes, &offending) == get_unaligned_be16(bytes) ? 0 : -EDOM;

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# What the tests against siw share.
+# What the tests against other implementations of iWARP share.
 
 # meet_siw Y|N [MODULE]: whether Tern asks for CRCs, and which build of siw the peer has.
 meet_siw() {
@@ -31,5 +31,17 @@ perftest_both_ways() {
 		program="$HEAD_START $program -R -F -n 10 -d dev"
 		exchanges 655360 to_peer "$program" "$program $PEER >/tmp/client.log"
 		exchanges 655360 from_peer "$program" "$program $HERE >/tmp/client.log"
+	done
+}
+
+# peer_lacks_rfc_7306: each request that needs the RFC gets a clear error, and the peer carries on.
+peer_lacks_rfc_7306() {
+	local name
+
+	for name in immediate_data an_atomic; do
+		on_peer serve "rping -s -a $PEER -p 7400"
+		rises dev rcvd_terminates 1 libtern verbs-cases dev "$HERE" dev "$PEER" "old_peer.refuses_$name" >/tmp/cases.log ||
+			fail "$(</tmp/cases.log)"
+		on_peer wait_for test -s /tmp/server.status
 	done
 }

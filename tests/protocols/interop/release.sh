@@ -6,6 +6,7 @@
 # long run
 
 . "$TOP/tests/protocols/ib/lib.sh"
+. "$TOP/tests/protocols/interop/lib.sh"
 
 # meet_release TYPE: a device of that type, called dev, in each guest.
 meet_release() {
@@ -58,6 +59,8 @@ test_iwarp() {
 	disk_of_the_release
 	at_both_ends large_frame_starts -gt 0
 	at_both_ends sent_terminates -eq 0
+	libtern rping_each_way
+	peer_lacks_rfc_7306
 }
 
 test_infiniband() {

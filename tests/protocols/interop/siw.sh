@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # The stock siw in a second guest, as server and as client.
-# long run: with*_crc
+# long run: *with*_crc
 
 . "$TOP/tests/protocols/interop/lib.sh"
 
@@ -37,10 +37,22 @@ test_with_crc() {
 	no_complaints 1
 }
 
+test_through_libtern_with_crc() {
+	meet_siw Y
+	libtern rping_both_ways
+	libtern perftest_both_ways
+	no_complaints 1
+}
+
 test_without_crc() {
 	meet_siw N
 	programs_and_disks
 	no_complaints 0
+}
+
+test_siw_refuses_immediate_data_and_atomics() {
+	meet_siw Y
+	peer_lacks_rfc_7306
 }
 
 test_siw_asks_for_the_crc_over_ipv6() {

@@ -3,6 +3,8 @@
 # Stock programs between two RNICs.
 # long run: perftest tshark_follows*
 
+. "$TOP/tests/protocols/iwarp/lib.sh"
+
 test_librdmacm_programs() {
 	wire
 	rnics
@@ -93,21 +95,18 @@ test_loss_and_reordering_are_left_to_tcp() {
 
 # tshark knows only revision 1, and takes a frame to start a segment.
 test_tshark_finds_no_fault() {
-	local opcodes
-
 	iwarp_option mpa_revision 1
 	wire
 	segment
 	rnics
 	capture_tcp
-	verbs-cases da "$A" db "$B" 'rnic.data_in*' 'rnic.refused*' 'rnic.solicited*' >/tmp/cases.log
+	stock verbs-cases da "$A" db "$B" 'rnic.data_in*' 'rnic.refused*' 'rnic.solicited*' >/tmp/cases.log
 	wait_for capture_has_every_frame
 
 	decode -Y '_ws.malformed || (iwarp_mpa && _ws.expert.severity >= warning) ||
 		(tcp.len > 0 && !iwarp_mpa && !tcp.analysis.retransmission)' >/tmp/faults
 	[[ ! -s /tmp/faults ]] || fail "tshark says: $(head /tmp/faults)"
-	opcodes=$(grep -oP 'OpCode: .*\(\K0x\w+' /tmp/decoded | sort -u | xargs)
-	expect opcodes "$opcodes" = '0x0 0x1 0x2 0x3 0x5 0x7'
+	expect opcodes "$(decoded_opcodes)" = '0x0 0x1 0x2 0x3 0x5 0x7'
 }
 
 # tshark takes the markers out of each frame before it checks the length, the CRC and the headers.
@@ -129,20 +128,4 @@ test_tshark_follows_markers() {
 capture_has_responses() {
 	decode -O iwarp_mpa,iwarp_ddp_rdmap -Y "ip.src == $B && !tcp.analysis.retransmission" >/tmp/decoded
 	(($(grep -c 'OpCode: Read Response' /tmp/decoded) == $1))
-}
-
-capture_tcp() {
-	tcpdump -Z root -U --immediate-mode -s 2000 -B 16384 -i wa -w /tmp/capture tcp 2>/tmp/tcpdump.log &
-	wait_for grep -qs 'listening on' /tmp/tcpdump.log
-}
-
-decode() {
-	tshark -n -r /tmp/capture -o tcp.try_heuristic_first:true --disable-protocol rpcordma \
-		--disable-protocol smb_direct "$@" 2>/dev/null
-}
-
-capture_has_every_frame() {
-	decode -O iwarp_mpa,iwarp_ddp_rdmap -Y '!tcp.analysis.retransmission' >/tmp/decoded
-	(($(grep -c 'Good CRC32' /tmp/decoded) == $(counter da sent_pkts) + $(counter db sent_pkts) +
-		$(counter da sent_terminates) + $(counter db sent_terminates)))
 }

@@ -2,14 +2,7 @@
 # shellcheck shell=bash
 # Two RNICs, and an RNIC against a scripted stranger. The cases are those of verbs-cases.
 
-. "$TOP/tests/verbs/lib.sh"
-
-# on_rnics FROM TO PATTERN...
-on_rnics() {
-	wire
-	rnics
-	cases da "$1" db "$2" "${@:3}"
-}
+. "$TOP/tests/protocols/iwarp/lib.sh"
 
 test_between_terns() {
 	on_rnics "$A" "$B" 'rnic.*' 'rnic_cm.*' 'cq.arming*' 'cq.error*' 'srq.carries*' 'srq.qp_in_error*' \
@@ -38,8 +31,13 @@ test_revision_1() {
 }
 
 test_against_a_stranger() {
-	on_rnics "$A" "$B" 'mpa.[!bc]*' 'frames.[!c]*' 'markers.*' 'atomic_frames.served*' \
-		'immediate_frames.stock*'
+	on_rnics "$A" "$B" 'mpa.[!bc]*' 'frames.[!c]*' 'markers.*' 'atomic_frames.served*'
+}
+
+test_limits_of_the_stock_provider() {
+	wire
+	rnics
+	stock cases da "$A" db "$B" 'rnic_stock.*' 'immediate_frames.stock*'
 }
 
 test_timeouts() {

@@ -95,7 +95,13 @@ static void misuse(struct pair *p, enum ibv_wr_opcode opcode, __u32 offset, __u3
 
 	aim(p, &w, opcode, offset, length, key);
 	post(p, &w);
-	expect_completion(p->a.send_cq, w.wr.wr_id, IBV_WC_REM_ACCESS_ERR);
+	if (iwarp && opcode == WRITE) {
+		/* An RNIC's WRITE completes before the peer refuses it. */
+		expect_completion(p->a.send_cq, w.wr.wr_id, IBV_WC_SUCCESS);
+		expect_state(&p->a, IBV_QPS_ERR);
+	} else {
+		expect_completion(p->a.send_cq, w.wr.wr_id, IBV_WC_REM_ACCESS_ERR);
+	}
 	expect_memory(p);
 	pair_reconnect(p);
 }
@@ -193,7 +199,9 @@ static struct ibv_wc send_invalidate(struct pair *p, __u32 key, enum ibv_wc_stat
 	w.wr.invalidate_rkey = key;
 	post_receive(p, &w);
 	post(p, &w);
-	expect_completion(p->a.send_cq, w.wr.wr_id, status);
+	expect_completion(p->a.send_cq, w.wr.wr_id, iwarp ? IBV_WC_SUCCESS : status);
+	if (iwarp && status)
+		expect_state(&p->a, IBV_QPS_ERR);
 	return next_completion(p->b.recv_cq, PATIENCE_MS);
 }
 

@@ -13,7 +13,7 @@
 #define EXIT_SKIP 77
 
 struct port port_a, port_b;
-bool bursts_expected, iwarp;
+bool bursts_expected, iwarp, stock_rnic;
 
 static struct {
 	char name[96];
@@ -129,6 +129,7 @@ void random_fill(void *buffer, size_t length)
 static void find_port(struct port *port, struct ibv_device **devices, const char *name,
 		      const char *address)
 {
+	struct ibv_device_attr limits;
 	struct ibv_context *context;
 	struct ibv_gid_entry entry;
 	struct ibv_port_attr attr;
@@ -142,6 +143,8 @@ static void find_port(struct port *port, struct ibv_device **devices, const char
 	check(context);
 	check_eq(ibv_query_port(context, 1, &attr), 0);
 	iwarp = port->device->transport_type == IBV_TRANSPORT_IWARP;
+	check_eq(ibv_query_device(context, &limits), 0);
+	stock_rnic = iwarp && limits.max_sge == SIW_MAX_SGE;
 	port->lid = attr.lid;
 	port->by_lid = !strcmp(address, "lid");
 	if (port->lid) {

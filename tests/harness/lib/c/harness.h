@@ -16,6 +16,7 @@
 #define KIB 1024U
 #define MIB (KIB * KIB)
 #define NOBODY 65534
+#define SIW_MAX_SGE 6
 
 /* How long something that must happen may take, and how long we watch for what must not. */
 #define PATIENCE_MS 10000
@@ -36,6 +37,8 @@ extern struct port port_a, port_b;
 extern bool bursts_expected;
 /* Whether the ports are RNICs. If so, the gid of a struct port still holds its IP address. */
 extern bool iwarp;
+/* Whether they are RNICs under the stock siw provider, which has fewer verbs and lower limits. */
+extern bool stock_rnic;
 
 void add_case(const char *file, const char *name, void (*run)(void));
 

@@ -53,7 +53,9 @@ static void create_qp(struct side *s, const struct options *o)
 
 	if (o->wr_api) {
 		attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-		attr.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
+		attr.send_ops_flags = IBV_QP_EX_WITH_SEND;
+		if (!iwarp)
+			attr.send_ops_flags |= IBV_QP_EX_WITH_SEND_WITH_IMM;
 		if (o->type != IBV_QPT_UD)
 			attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_WRITE |
 					       IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;

@@ -10,8 +10,8 @@
 #define GUARD_SIZE 4096U
 #define MAX_SGE 8
 #define MAX_INLINE 200
-#define SGE_LIMIT (iwarp ? 6 : MAX_SGE)
-#define INLINE_LIMIT (iwarp ? 80 : MAX_INLINE)
+#define SGE_LIMIT (stock_rnic ? SIW_MAX_SGE : MAX_SGE)
+#define INLINE_LIMIT (stock_rnic ? 80 : MAX_INLINE)
 #define MAX_RD_ATOMIC 8
 #define QKEY 0x1234abcd
 

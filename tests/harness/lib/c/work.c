@@ -6,7 +6,7 @@
 #define MIXED_SLOT (MIXED_MEMORY / MIXED_BATCH)
 
 const enum ibv_wr_opcode opcodes[5] = { SEND, SEND_IMM, WRITE, WRITE_IMM, READ };
-const enum ibv_wr_opcode rnic_opcodes[3] = { SEND, WRITE, READ };
+const enum ibv_wr_opcode rnic_opcodes[4] = { SEND, WRITE, READ, WRITE_IMM };
 
 unsigned int nr_opcodes(const struct pair *p)
 {
@@ -380,8 +380,8 @@ static void prepare_random(struct pair *p, struct work *w, __u32 slot)
 	__u32 length = random_length(p);
 
 	if (iwarp)
-		opcode = rnic_opcodes[random_below(ARRAY_SIZE(rnic_opcodes))];
-	if (p->options.type == IBV_QPT_RC && !iwarp && !random_below(5)) {
+		opcode = rnic_opcodes[random_below(NR_RNIC_OPCODES)];
+	if (p->options.type == IBV_QPT_RC && !stock_rnic && !random_below(5)) {
 		prepare(p, w, random_below(2) ? FETCH_ADD : COMPARE_SWAP, slot, sizeof(__u64));
 		if (random_below(2))
 			w->wr.wr.atomic.compare_add = *(__u64 *)(p->b.model + slot);

@@ -22,8 +22,9 @@ struct work {
 };
 
 /* The opcodes that carry a message of any length. A service has the first nr_opcodes(). */
-extern const enum ibv_wr_opcode opcodes[5], rnic_opcodes[3];
+extern const enum ibv_wr_opcode opcodes[5], rnic_opcodes[4];
 unsigned int nr_opcodes(const struct pair *p);
+#define NR_RNIC_OPCODES (stock_rnic ? 3U : 4U)
 bool is_atomic(enum ibv_wr_opcode opcode);
 bool needs_receive(const struct work *w);
 

@@ -9,7 +9,7 @@
 
 static void each_opcode(struct pair *p, __u32 length)
 {
-	for (unsigned int i = 0; i < ARRAY_SIZE(rnic_opcodes); i++)
+	for (unsigned int i = 0; i < NR_RNIC_OPCODES; i++)
 		transfer(p, rnic_opcodes[i], random_below(64), length);
 }
 
@@ -80,7 +80,7 @@ CASE(data_on_demand)
 	for (int i = 0; i < 2; i++)
 		sides[i]->mr = register_memory(sides[i], sides[i]->pd,
 					       ALL_RIGHTS | IBV_ACCESS_ON_DEMAND);
-	for (unsigned int i = 0; i < ARRAY_SIZE(rnic_opcodes); i++) {
+	for (unsigned int i = 0; i < NR_RNIC_OPCODES; i++) {
 		__u64 faults[2];
 
 		prepare(p, &w, rnic_opcodes[i], 5, 290 * KIB);
@@ -223,28 +223,16 @@ CASE(shared_queue_says_when_it_runs_low)
 	expect_event(&p->b, IBV_EVENT_SRQ_LIMIT_REACHED, p->b.srq);
 }
 
-CASE(offers_only_what_it_has)
+CASE(qp_is_rc_and_needs_a_connection)
 {
 	struct pair *p = create_pair();
 	struct ibv_qp_init_attr init = {
-		.send_cq = p->a.send_cq, .recv_cq = p->a.recv_cq, .cap = { 1, 1, 6, 6 },
+		.send_cq = p->a.send_cq, .recv_cq = p->a.recv_cq, .cap = { 1, 1, 1, 1 },
+		.qp_type = IBV_QPT_UD,
 	};
-	struct ibv_device_attr attr;
 	struct work w;
 
-	check_eq(ibv_query_device(p->a.context, &attr), 0);
-	check(attr.atomic_cap == IBV_ATOMIC_NONE && !attr.max_mw && !attr.max_ah &&
-	      !attr.max_mcast_grp);
-	check(!(attr.device_cap_flags & (IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_MEM_WINDOW)));
-	check_eq(attr.max_sge, 6);
-	init.qp_type = IBV_QPT_UD;
 	check(!ibv_create_qp(p->a.pd, &init));
-	init.qp_type = IBV_QPT_RC;
-	check(ibv_create_qp(p->a.pd, &init));
-	check_eq(init.cap.max_inline_data, 80);
-	init.cap.max_inline_data++;
-	check(!ibv_create_qp(p->a.pd, &init));
-
 	set_state(&p->a, IBV_QPS_INIT);
 	check_eq(try_state(&p->a, IBV_QPS_RTS), EINVAL);
 	prepare(p, &w, WRITE, 0, 10);
