@@ -5,7 +5,7 @@
  * below it:
  *
  *   cm/     connection management: iw_cm's operations, listeners, the MPA startup exchange
- *   rdmap/  the QP: SEND, WRITE, READ and Terminate messages (RFC 5040)
+ *   rdmap/  the QP: RDMAP's messages (RFC 5040), with immediate data and atomics (RFC 7306)
  *   ddp/    headers, the segmentation of messages, and the stream of a QP (RFC 5041)
  *   mpa/    startup frames, and framing with markers and CRCs (RFC 5044, RFC 6581)
  *   tcp/    kernel sockets, and zero-copy transmission
