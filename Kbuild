@@ -59,6 +59,10 @@ tern_roce-y := $(addprefix drivers/roce/, \
 	binding.o gid.o icrc.o interface.o main.o multicast_deliver.o multicast_join.o netdev.o \
 	options.o port.o rx.o tx.o v1_reject.o v1_rx.o)
 
+tern_roce-y += $(addprefix drivers/raw/, \
+	checksum.o filter.o headers.o port.o qp.o receive.o rule.o send.o spec.o steer.o table.o \
+	toeplitz.o verbs.o wq.o)
+
 tern_iwarp-y := $(addprefix drivers/iwarp/, \
 	counters.o main.o options.o \
 	cm/connection.o cm/half_open.o cm/handshake.o cm/listener.o cm/ops.o \
@@ -101,8 +105,8 @@ obj-m += tern_kunit.o
 tern_kunit-y := $(addprefix tests/kunit/, \
 	cq_test.o crc32_test.o dcqcn_test.o fallback_test.o frame_test.o gather_test.o \
 	header_test.o link_test.o mpa_test.o mr_test.o network.o prediction_test.o \
-	rate_limit_test.o rc_test.o recovery_test.o rig.o sequence_test.o srd_mtu_test.o \
-	srd_window_test.o xrc_test.o)
+	rate_limit_test.o raw_test.o rc_test.o recovery_test.o rig.o sequence_test.o \
+	srd_mtu_test.o srd_window_test.o xrc_test.o)
 # The simulated networks carry a million packets. The rig runs the same code with KASAN.
 KASAN_SANITIZE_tests/kunit/network.o := n
 endif

@@ -2,6 +2,7 @@
 /* The module tern_roce, and the link type "tern", which is a RoCE adapter. */
 #include <linux/if_vlan.h>
 #include <linux/module.h>
+#include <tern/raw/raw.h>
 #include <tern/uverbs/layouts.h>
 
 #include "roce.h"
@@ -59,6 +60,7 @@ static void roce_release(struct tern_device *dev)
 {
 	struct roce_device *roce = to_roce_device(dev);
 
+	tern_raw_release(dev);
 	roce_netdev_detach(roce);
 	tern_hca_release(&roce->hca);
 }
@@ -68,6 +70,7 @@ static struct tern_driver roce_driver = {
 	.layout = &tern_rxe_layout,
 	.libtern = &tern_libtern_layout,
 	.transports = tern_hca_transports,
+	.raw = &tern_raw_ops,
 	.ops = &roce_port_ops,
 	.counters = tern_hca_counters,
 	.last_qpn = IB_MULTICAST_QPN - 1,
@@ -82,6 +85,11 @@ static int __init tern_roce_init(void)
 
 	if (err)
 		return err;
+	err = tern_raw_init();
+	if (err) {
+		unregister_netdevice_notifier(&roce_netdev_notifier);
+		return err;
+	}
 	roce_icrc_init();
 	dev_add_pack(&roce_v1_packet_type);
 	tern_driver_register(&roce_driver);
@@ -92,6 +100,7 @@ static void __exit tern_roce_exit(void)
 {
 	tern_driver_unregister(&roce_driver);
 	dev_remove_pack(&roce_v1_packet_type);
+	tern_raw_exit();
 	unregister_netdevice_notifier(&roce_netdev_notifier);
 }
 
