@@ -93,7 +93,8 @@ share() {
 fuzz_ring_layout() {
 	"$1"
 	share 5 "${@:2}"
-	counted db rx_write_requests rx_read_requests
+	counted db rx_write_requests
+	[[ $1 == rnics ]] || counted db rx_read_requests
 	counted da req_cqe_error
 	remove_links
 }
