@@ -34,10 +34,10 @@ cases = $(call objects,$(call by_name,$(wildcard $(1:%=%/cases/*.c))))
 by_name = $(foreach name,$(sort $(notdir $1)),$(filter %/$(name),$1))
 
 $(BIN)/verbs-cases: $(call cases,verbs protocols/iwarp protocols/roce) \
-	$(call library,bytes cm harness pair scribble stranger system work)
+	$(call library,bytes cm ethernet harness pair scribble stranger system work)
 $(BIN)/network-cases: $(call cases,network/qdiscs) $(call library,cm harness pair work)
 $(BIN)/robustness-cases: $(call cases,robustness) $(call library,cm harness pair system work)
-$(BIN)/fuzz-cases: $(call cases,fuzz) $(call library,bytes cm harness pair stranger)
+$(BIN)/fuzz-cases: $(call cases,fuzz) $(call library,bytes cm ethernet harness pair stranger)
 $(BIN)/srd-cases: $(call cases,protocols/srd) $(call library,bytes harness scribble) \
 	$(call objects,$(addprefix fuzz/cases/,fuzzer.c input.c mappings.c))
 $(BIN)/hoard: $(call objects,robustness/users/hoard.c)
