@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Creates and connects a pair of QPs, and checks their states, completions and events. */
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
 
@@ -38,6 +39,38 @@ static void open_side(struct side *s, const struct port *port, const struct opti
 	open_memory(s, o->memory);
 }
 
+struct ibv_xrcd *open_xrc_domain(struct ibv_context *context, int fd)
+{
+	struct ibv_xrcd_init_attr attr = {
+		IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, fd, O_CREAT
+	};
+	struct ibv_xrcd *xrcd = ibv_open_xrcd(context, &attr);
+
+	check(xrcd);
+	return xrcd;
+}
+
+void create_xrc_srq(struct side *s, unsigned int depth)
+{
+	struct ibv_srq_init_attr_ex attr = {
+		.attr = { depth, SGE_LIMIT },
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
+		.srq_type = IBV_SRQT_XRC, .pd = s->pd, .xrcd = s->xrcd, .cq = s->recv_cq,
+	};
+
+	s->srq = ibv_create_srq_ex(s->context, &attr);
+	check(s->srq);
+}
+
+__u32 srq_number(struct ibv_srq *srq)
+{
+	__u32 number = 0;
+
+	check_eq(ibv_get_srq_num(srq, &number), 0);
+	return number;
+}
+
 static void create_qp(struct side *s, const struct options *o)
 {
 	struct ibv_qp_init_attr_ex attr = {
@@ -59,11 +92,16 @@ static void create_qp(struct side *s, const struct options *o)
 		if (o->type != IBV_QPT_UD)
 			attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_WRITE |
 					       IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
-		if (o->type == IBV_QPT_RC)
+		if (is_reliable(o->type))
 			attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_READ |
 					       IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |
 					       IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
 	}
+	if (s->xrcd)
+		attr = (struct ibv_qp_init_attr_ex){
+			.qp_type = IBV_QPT_XRC_RECV, .comp_mask = IBV_QP_INIT_ATTR_XRCD,
+			.xrcd = s->xrcd,
+		};
 	s->qp = ibv_create_qp_ex(s->context, &attr);
 	check(s->qp);
 }
@@ -99,7 +137,10 @@ struct pair *pair_create(struct options o)
 
 	open_side(&p->a, &port_a, &o);
 	open_side(&p->b, &port_b, &o);
-	if (o.srq) {
+	if (o.type == IBV_QPT_XRC_SEND) {
+		p->b.xrcd = open_xrc_domain(p->b.context, o.xrc_file ?: -1);
+		create_xrc_srq(&p->b, o.depth);
+	} else if (o.srq) {
 		struct ibv_srq_init_attr attr = { .attr = { o.depth, SGE_LIMIT } };
 
 		p->b.srq = ibv_create_srq(p->b.pd, &attr);
@@ -125,8 +166,8 @@ static int needed_attributes(enum ibv_qp_type type, enum ibv_qp_state state)
 		return IBV_QP_PKEY_INDEX | IBV_QP_PORT |
 		       (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
 	if (state == IBV_QPS_RTS)
-		return IBV_QP_SQ_PSN | (type == IBV_QPT_RC ? retries | IBV_QP_MAX_QP_RD_ATOMIC : 0);
-	if (type == IBV_QPT_RC)
+		return IBV_QP_SQ_PSN | (is_reliable(type) ? retries | IBV_QP_MAX_QP_RD_ATOMIC : 0);
+	if (is_reliable(type))
 		return path | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 	return type == IBV_QPT_UC ? path : 0;
 }
@@ -210,6 +251,8 @@ static void close_side(struct side *s)
 		check_eq(ibv_destroy_qp(s->qp), 0);
 	if (s->srq)
 		check_eq(ibv_destroy_srq(s->srq), 0);
+	if (s->xrcd)
+		check_eq(ibv_close_xrcd(s->xrcd), 0);
 	if (s->ah)
 		check_eq(ibv_destroy_ah(s->ah), 0);
 	check_eq(ibv_destroy_cq(s->send_cq), 0);

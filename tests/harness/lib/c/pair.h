@@ -20,7 +20,7 @@
 
 /* A field left at zero takes a default that suits most cases. */
 struct options {
-	enum ibv_qp_type type;
+	enum ibv_qp_type type;	/* with IBV_QPT_XRC_SEND, B has a target QP and an SRQ */
 	size_t memory;
 	unsigned int depth;
 	unsigned int recv_cq_size;
@@ -30,6 +30,7 @@ struct options {
 	__u8 rnr_retry;
 	__u8 traffic_class;
 	unsigned int qp_rights;
+	int xrc_file;		/* the file by which B shares its XRC domain */
 	bool signal_all;
 	bool srq;		/* B receives through an SRQ */
 	bool wr_api;		/* requests are posted with ibv_wr_*() */
@@ -45,6 +46,7 @@ struct side {
 	struct ibv_pd *pd;
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *send_cq, *recv_cq;
+	struct ibv_xrcd *xrcd;
 	struct ibv_srq *srq;
 	struct ibv_qp *qp;
 	struct ibv_ah *ah;
@@ -58,6 +60,17 @@ struct pair {
 	struct options options;
 	struct side a, b;
 };
+
+static inline bool is_reliable(enum ibv_qp_type type)
+{
+	return type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND;
+}
+
+/* Opens the XRC domain of the file @fd, creating it if need be; or a private one if @fd is -1. */
+struct ibv_xrcd *open_xrc_domain(struct ibv_context *context, int fd);
+/* Creates @s->srq in @s->xrcd, with the side's PD and receive CQ. */
+void create_xrc_srq(struct side *s, unsigned int depth);
+__u32 srq_number(struct ibv_srq *srq);
 
 /* Leaves both QPs in the reset state. */
 struct pair *pair_create(struct options options);

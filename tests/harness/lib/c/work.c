@@ -92,6 +92,8 @@ void prepare(struct pair *p, struct work *w, enum ibv_wr_opcode opcode, __u32 of
 	} else {
 		set_remote(w, remote, p->b.mr->rkey);
 	}
+	if (p->b.xrcd)
+		w->wr.qp_type.xrc.remote_srqn = srq_number(p->b.srq);
 	if (is_atomic(opcode)) {
 		w->wr.wr.atomic.compare_add = random_u64();
 		w->wr.wr.atomic.swap = random_u64();
@@ -164,6 +166,8 @@ static void build(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 	build_operation(qp, wr);
 	if (qp->qp_base.qp_type == IBV_QPT_UD)
 		ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
+	if (qp->qp_base.qp_type == IBV_QPT_XRC_SEND)
+		ibv_wr_set_xrc_srqn(qp, wr->qp_type.xrc.remote_srqn);
 	if (wr->send_flags & IBV_SEND_INLINE)
 		ibv_wr_set_inline_data(qp, (void *)(uintptr_t)sge->addr, sge->length);
 	else if (wr->num_sge > 1)
@@ -257,6 +261,8 @@ static void expect_received(struct pair *p, const struct work *w)
 		check_eq(!(wc.wc_flags & IBV_WC_GRH), port_b.by_lid);
 		check_eq(wc.src_qp, p->a.qp->qp_num);
 	}
+	if (p->b.xrcd)
+		check_eq(wc.src_qp, w->wr.qp_type.xrc.remote_srqn);
 	for (__u32 done = 0, run; done < grh_size(p); done += run) {
 		__u64 address;
 
@@ -345,7 +351,7 @@ struct pair *with_bursts(struct pair *p)
 {
 	__u64 from_a, from_b;
 
-	if (!bursts_expected || p->options.type != IBV_QPT_RC)
+	if (!bursts_expected || !is_reliable(p->options.type))
 		return p;
 	from_a = read_counter(&p->a, "sent_bursts");
 	from_b = read_counter(&p->b, "sent_bursts");
@@ -381,7 +387,7 @@ static void prepare_random(struct pair *p, struct work *w, __u32 slot)
 
 	if (iwarp)
 		opcode = rnic_opcodes[random_below(NR_RNIC_OPCODES)];
-	if (p->options.type == IBV_QPT_RC && !stock_rnic && !random_below(5)) {
+	if (is_reliable(p->options.type) && !stock_rnic && !random_below(5)) {
 		prepare(p, w, random_below(2) ? FETCH_ADD : COMPARE_SWAP, slot, sizeof(__u64));
 		if (random_below(2))
 			w->wr.wr.atomic.compare_add = *(__u64 *)(p->b.model + slot);
@@ -394,7 +400,7 @@ static void prepare_random(struct pair *p, struct work *w, __u32 slot)
 		w->wr.num_sge = scatter(w->sge);
 	if (is_send(opcode) && random_below(2))
 		w->recv.num_sge = scatter(w->recv_sge);
-	if (p->options.type == IBV_QPT_RC && !random_below(8))
+	if (is_reliable(p->options.type) && !random_below(8))
 		w->wr.send_flags |= IBV_SEND_FENCE;
 }
 
