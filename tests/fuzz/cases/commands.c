@@ -209,6 +209,43 @@ static void change_qp(void)
 	       choose(2) << choose(21));
 }
 
+static void invoke_extended(int command, const void *body, size_t length, const void *driver,
+			    size_t driver_length)
+{
+	struct ib_uverbs_attr attrs[] = {
+		{ UVERBS_ATTR_WRITE_CMD, 8, .data = command | IB_USER_VERBS_CMD_FLAG_EXTENDED },
+		{ UVERBS_ATTR_UHW_IN, driver_length },
+		{ UVERBS_ATTR_CORE_IN, length, .data = (uintptr_t)body },
+	};
+
+	/* An input of up to eight bytes is part of its attribute. */
+	memcpy(&attrs[1].data, driver, driver_length);
+	invoke(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE, attrs, ARRAY_SIZE(attrs));
+}
+
+static void limit_qp(void)
+{
+	struct tern_abi_modify_qp extras = { choose_from(0, 1, UINT32_MAX), choose(16) };
+	struct ib_uverbs_ex_modify_qp command = {
+		.base = { .qp_handle = last.qp, .attr_mask = IBV_QP_RATE_LIMIT },
+		.rate_limit = choose_from(1000, 0, 1, UINT32_MAX),
+	};
+
+	distort(&command, sizeof(command));
+	invoke_extended(IB_USER_VERBS_EX_CMD_MODIFY_QP, &command, sizeof(command), &extras,
+			libtern * sizeof(extras));
+}
+
+static void moderate_cq(void)
+{
+	struct ib_uverbs_ex_modify_cq command = {
+		last.cq, IBV_CQ_ATTR_MODERATE, { choose(4), choose_from(50, 0, UINT16_MAX) },
+	};
+
+	distort(&command, sizeof(command));
+	invoke_extended(IB_USER_VERBS_EX_CMD_MODIFY_CQ, &command, sizeof(command), "", 0);
+}
+
 static void create_ah(void)
 {
 	struct ib_uverbs_create_ah ah = {
@@ -368,6 +405,7 @@ static void play(void)
 	static void (*const moves[])(void) = {
 		alloc_pd, reg_mr, create_cq, create_qp, create_ah, make, start_qp, change_qp,
 		change_qp, use, use, use, destroy, ring_doorbell, read_clock, advise, map,
+		limit_qp, moderate_cq,
 	};
 	struct tern_abi_hello hello = { TERN_ABI_MAGIC, TERN_ABI_VERSION };
 	char path[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX];

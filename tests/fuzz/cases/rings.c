@@ -28,6 +28,7 @@ static void open_target(struct target *target, enum ibv_qp_type type, bool send_
 			.rnr_retry = 1);
 	check_eq(nr_mappings, 8);
 	*target = (struct target){ p, mappings[5 - send_first], mappings[4 + send_first] };
+	p->options.qp_rights |= IBV_ACCESS_FLUSH_GLOBAL;
 	victim_open(&p->a);
 	victim_open(&p->b);
 }
@@ -91,6 +92,9 @@ static void rxe_send(void)
 		head->bind = (typeof(head->bind)){ choose_address(&p->a), 100, p->a.mr->lkey,
 						   t->window->rkey, t->window->rkey,
 						   REMOTE_RIGHTS };
+	} else if (head->opcode == IBV_WR_FLUSH) {
+		head->flush = (typeof(head->flush)){ choose_address(&p->b), 0, p->b.mr->rkey,
+						     IBV_FLUSH_GLOBAL, choose(2) };
 	} else {
 		head->atomic = (typeof(head->atomic)){ choose_address(&p->b), p->b.mr->rkey, 1,
 						       p->b.mr->rkey };

@@ -16,7 +16,7 @@
 enum {
 	SEND_FIRST, WRITE_FIRST = 6, READ_REQUEST = 12, RESPONSE_FIRST, RESPONSE_MIDDLE,
 	RESPONSE_LAST, RESPONSE_ONLY, ACK, ATOMIC_ACK, COMPARE_SWAP, FETCH_ADD,
-	SEND_LAST_INVALIDATE = 22, SEND_ONLY_INVALIDATE, ATOMIC_WRITE = 29,
+	SEND_LAST_INVALIDATE = 22, SEND_ONLY_INVALIDATE, FLUSH = 28, ATOMIC_WRITE,
 	UC = 0x20, UD_SEND = 0x64, CNP = 0x81, REPORT = 0xc0, PROBE,
 };
 
@@ -126,11 +126,14 @@ static void send_or_write(void)
 static void fetch(void)
 {
 	__u8 opcode = choose_from(READ_REQUEST, READ_REQUEST, COMPARE_SWAP, FETCH_ADD,
-				  ATOMIC_WRITE);
+				  ATOMIC_WRITE, FLUSH);
 	__u32 length = opcode == READ_REQUEST ? choose_length() : 8;
-	__u8 *at = put_target(begin_request(opcode, MAX(howmany(length, MTU), 1)));
+	__u8 *at = begin_request(opcode, MAX(howmany(length, MTU), 1));
 
-	if (opcode == READ_REQUEST || opcode == ATOMIC_WRITE)
+	if (opcode == FLUSH)
+		at = put_be(at, 4, choose(2) << 4 | IBV_FLUSH_GLOBAL);
+	at = put_target(at);
+	if (opcode == READ_REQUEST || opcode >= FLUSH)
 		finish(put_be(at, 4, length), opcode == ATOMIC_WRITE ? length : 0);
 	else
 		finish(put_be(put_be(at, 8, 1), 8, 2), 0);
@@ -312,6 +315,7 @@ static void fuzz_packets(void)
 		pairs[i] = create_pair(.type = IBV_QPT_RC + (i ? i - 1 : 0), .depth = VICTIM_DEPTH,
 				       .srq = i == 1, .psn = i == 1 ? 0xfffff8 : 0, .timeout = 12,
 				       .rnr_timer = 1, .recv_cq_size = 1024);
+		pairs[i]->options.qp_rights |= IBV_ACCESS_FLUSH_GLOBAL;
 		victim_open(&pairs[i]->b);
 	}
 	fuzz(play);

@@ -7,7 +7,8 @@
 void victim_open(struct side *s)
 {
 	check_eq(ibv_dereg_mr(s->mr), 0);
-	s->mr = ibv_reg_mr(s->pd, s->memory + MARGIN, s->size - 2 * MARGIN, ALL_RIGHTS);
+	s->mr = ibv_reg_mr(s->pd, s->memory + MARGIN, s->size - 2 * MARGIN,
+			   ALL_RIGHTS | (iwarp ? 0 : IBV_ACCESS_FLUSH_GLOBAL));
 	check(s->mr);
 }
 
