@@ -10,3 +10,4 @@ test_requester() { play requester; }
 test_framing() { play framing; }
 test_dcqcn() { tern_only; play dcqcn; }
 test_selective() { tern_only; play selective; }
+test_flush() { tern_only; play flush; }
