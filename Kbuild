@@ -27,16 +27,16 @@ tern_core-$(CONFIG_X86_64) += $(addprefix drivers/core/crc/, \
 	copy_avx.o crc32_fold.o crc32_x86.o)
 
 tern_core-y += $(addprefix drivers/core/memory/, \
-	buffer.o key.o mr.o mw.o)
+	buffer.o device_memory.o dmabuf.o kernel_mr.o key.o mr.o mw.o null_mr.o user_mr.o verbs.o)
 tern_core-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(addprefix drivers/core/memory/, \
-	odp.o pager.o)
+	odp.o pager.o prefetch.o)
 
 tern_core-y += $(addprefix drivers/core/queue/, \
 	cq.o doorbell.o kernel_layout.o notify.o post.o qp.o qp_state.o resize.o rq.o side.o \
 	sq.o srq.o xrc.o)
 
 tern_core-y += $(addprefix drivers/uverbs/, \
-	doorbell_fault.o libtern_ioctls.o libtern_layout.o mapping.o)
+	doorbell_fault.o libtern_ioctls.o libtern_layout.o libtern_memory.o mapping.o)
 
 tern_packet-y := $(addprefix drivers/packet/, \
 	admit.o burst.o cursor.o fallback.o flow.o loopback.o main.o meter.o pacer.o pool.o \
@@ -103,7 +103,7 @@ tern_srd-y += $(addprefix drivers/uverbs/, efa_ioctls.o efa_layout.o)
 ifneq ($(and $(KUNIT),$(CONFIG_KUNIT)),)
 obj-m += tern_kunit.o
 tern_kunit-y := $(addprefix tests/kunit/, \
-	cq_test.o crc32_test.o dcqcn_test.o fallback_test.o frame_test.o gather_test.o \
+	cq_test.o crc32_test.o dcqcn_test.o dmabuf_test.o fallback_test.o frame_test.o gather_test.o \
 	header_test.o link_test.o mpa_test.o mr_test.o network.o prediction_test.o \
 	rate_limit_test.o raw_test.o rc_test.o recovery_test.o rig.o sequence_test.o \
 	srd_mtu_test.o srd_window_test.o xrc_test.o)

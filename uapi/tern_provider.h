@@ -131,6 +131,35 @@ struct tern_abi_ah {
 	__u32 reserved;
 };
 
+/**
+ * enum tern_abi_mr_flags - the kind of a region
+ * @TERN_ABI_MR_NULL: a null region, which covers every address. The command's range is ignored,
+ *	and its only right may be local write.
+ */
+enum tern_abi_mr_flags {
+	TERN_ABI_MR_NULL = 1 << 0,
+};
+
+/**
+ * struct tern_abi_reg_mr - the command that registers a region; may be left out
+ * @flags: bits from &enum tern_abi_mr_flags
+ * @reserved: zero
+ */
+struct tern_abi_reg_mr {
+	__u32 flags;
+	__u32 reserved;
+};
+
+/**
+ * struct tern_abi_dm - where an allocation of device memory is
+ * @offset: the offset to pass to mmap(), on the uverbs file
+ * @length: the length in bytes
+ */
+struct tern_abi_dm {
+	__aligned_u64 offset;
+	__aligned_u64 length;
+};
+
 /*
  * The driver's ioctl methods. A driver has eight method numbers for each object. These are near the
  * end, since rxe and siw would take the first if they gained methods. Number 7 of a QP must stay
@@ -144,21 +173,27 @@ struct tern_abi_ah {
  * @TERN_METHOD_QP_SEND_DOORBELL: announces new send requests. If the QP is not yet ready to send,
  *	the kernel discards all the requests in the ring, and returns EINVAL.
  * @TERN_METHOD_DEVICE_READ_CLOCK: reads the clock of &tern_abi_completion.timestamp
+ * @TERN_METHOD_DM_QUERY: describes device memory, to the process that allocates or imports it
  */
 enum tern_abi_method {
 	TERN_METHOD_QP_RECV_DOORBELL = TERN_ABI_ID(5),
 	TERN_METHOD_QP_SEND_DOORBELL = TERN_ABI_ID(6),
 	TERN_METHOD_DEVICE_READ_CLOCK = TERN_ABI_ID(7),
+	TERN_METHOD_DM_QUERY = TERN_ABI_ID(7),
 };
 
 /**
  * enum tern_abi_attr - the methods' attributes, which are mandatory
  * @TERN_ATTR_DOORBELL_QP: the QP's handle
  * @TERN_ATTR_READ_CLOCK_TIME: output: a __u64 of nanoseconds
+ * @TERN_ATTR_QUERY_DM: the device memory's handle
+ * @TERN_ATTR_QUERY_DM_RESPONSE: output: a &struct tern_abi_dm
  */
 enum tern_abi_attr {
 	TERN_ATTR_DOORBELL_QP = TERN_ABI_ID(0),
 	TERN_ATTR_READ_CLOCK_TIME = TERN_ABI_ID(0),
+	TERN_ATTR_QUERY_DM = TERN_ABI_ID(0),
+	TERN_ATTR_QUERY_DM_RESPONSE = TERN_ABI_ID(1),
 };
 
 /* The bits of &tern_abi_ring.armed. A completion with an error counts as solicited. */

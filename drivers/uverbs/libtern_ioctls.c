@@ -12,6 +12,7 @@
 #include <tern_provider.h>
 
 #include "libtern_ioctls.h"
+#include "libtern_memory.h"
 
 static struct tern_qp *libtern_doorbell_qp(struct uverbs_attr_bundle *attrs)
 {
@@ -65,5 +66,6 @@ ADD_UVERBS_METHODS(libtern_device_methods, UVERBS_OBJECT_DEVICE,
 const struct uapi_definition tern_libtern_ioctls[] = {
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_QP, &libtern_qp_methods),
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &libtern_device_methods),
+	UAPI_DEF_CHAIN(tern_libtern_memory_ioctls),
 	{}
 };

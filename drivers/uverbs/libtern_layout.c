@@ -17,6 +17,7 @@
 #include <tern_provider.h>
 
 #include "libtern_ioctls.h"
+#include "libtern_memory.h"
 #include "mapping.h"
 
 #define SEND_FLAGS	(IB_SEND_FENCE | IB_SEND_SIGNALED | IB_SEND_SOLICITED | IB_SEND_INLINE | \
@@ -78,6 +79,7 @@ static int libtern_query_device(struct ib_device_attr *attr, struct ib_udata *ud
 	response.paced_qp_types = libtern_paced_qp_types(to_tern_device(context->device));
 	/* A ring that uses every slot holds one request more. */
 	attr->max_qp_wr++;
+	attr->max_dm_size = TERN_MAX_DM_SIZE;
 	attr->timestamp_mask = U64_MAX;
 	attr->hca_core_clock = NSEC_PER_SEC / HZ_PER_KHZ;
 	attr->cq_caps.max_cq_moderation_count = U16_MAX;
@@ -448,6 +450,9 @@ const struct tern_layout tern_libtern_layout = {
 	.last_ah = INT_MAX,
 	.uses_every_slot = true,
 	.every_verb = true,
+	.wants_null_mr = tern_libtern_wants_null_mr,
+	.create_dm = tern_libtern_create_dm,
+	.destroy_dm = tern_libtern_destroy_dm,
 	.create_cq = libtern_create_cq,
 	.create_srq = libtern_create_srq,
 	.create_qp = libtern_create_qp,

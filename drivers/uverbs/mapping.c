@@ -87,6 +87,13 @@ static int mapping_create(struct tern_mapping **result, size_t size, struct tern
 	return 0;
 }
 
+int tern_mapping_create(struct tern_mapping **mapping, size_t size, struct ib_udata *udata)
+{
+	u64 offset;
+
+	return mapping_create(mapping, size, NULL, udata, &offset);
+}
+
 int tern_ring_map(struct tern_ring *ring, size_t size, struct ib_udata *udata, u64 *offset)
 {
 	int err = mapping_create(&ring->mapping, size, NULL, udata, offset);
@@ -105,7 +112,7 @@ int tern_ring_map_doorbell(struct tern_ring *ring, struct tern_qp *qp, struct ib
 EXPORT_SYMBOL_GPL(tern_ring_map_doorbell);
 
 /* ib_core calls tern_mmap_free() once no mmap() is using the entry. */
-static void mapping_remove(struct tern_mapping *mapping)
+void tern_mapping_remove(struct tern_mapping *mapping)
 {
 	if (!mapping)
 		return;
@@ -116,8 +123,8 @@ static void mapping_remove(struct tern_mapping *mapping)
 
 void tern_ring_unmap(struct tern_ring *ring)
 {
-	mapping_remove(ring->doorbell);
-	mapping_remove(ring->mapping);
+	tern_mapping_remove(ring->doorbell);
+	tern_mapping_remove(ring->mapping);
 }
 EXPORT_SYMBOL_GPL(tern_ring_unmap);
 

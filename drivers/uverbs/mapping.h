@@ -25,6 +25,10 @@ struct tern_mapping {
 	struct tern_doorbell_fault *fault;
 };
 
+/* These two make and free a mapping that is no ring. */
+int tern_mapping_create(struct tern_mapping **mapping, size_t size, struct ib_udata *udata);
+void tern_mapping_remove(struct tern_mapping *mapping);
+
 /**
  * tern_ring_map() - allocate a ring's @mapping, and point the ring's @slots at its start
  * @ring: the ring

@@ -84,6 +84,31 @@ static inline int tern_query_port_speed(struct ib_device *ibdev, u32 port, u64 *
 #define TERN_QUERY_PORT_SPEED
 #endif
 
+/* The last parameters of reg_user_mr_dmabuf. */
+#if defined(TERN_HAS_REG_USER_MR_DMAH)
+#define TERN_REG_DMABUF_ARGS		struct ib_dmah *handle, struct uverbs_attr_bundle *attrs
+#elif defined(TERN_HAS_REG_DMABUF_BUNDLE)
+#define TERN_REG_DMABUF_ARGS		struct uverbs_attr_bundle *attrs
+#else
+#define TERN_REG_DMABUF_ARGS		struct ib_udata *udata
+#endif
+
+/* On kernels that lack these two, the plain functions do their own locking. */
+#ifndef TERN_HAS_DMA_BUF_VMAP_UNLOCKED
+#define dma_buf_vmap_unlocked		dma_buf_vmap
+#define dma_buf_vunmap_unlocked		dma_buf_vunmap
+#endif
+
+/*
+ * Initializes the callback that older kernels demand in a struct dma_buf_attach_ops. On newer ones,
+ * an importer that has a callback promises to give the buffer up on request, so it is left out.
+ */
+#ifdef TERN_HAS_DMA_BUF_MOVE_NOTIFY
+#define TERN_DMA_BUF_MOVE_NOTIFY(function)	.move_notify = function
+#else
+#define TERN_DMA_BUF_MOVE_NOTIFY(function)
+#endif
+
 #ifndef TERN_HAS_IB_UMEM_GET_VA
 #define ib_umem_get_va			ib_umem_get
 #endif

@@ -107,6 +107,7 @@ static void flush_client_remove(struct ib_device *ibdev, void *data)
 	struct tern_device *dev = to_tern_device(ibdev);
 	struct tern_qp *qp;
 
+	WRITE_ONCE(dev->leaving, true);
 	mutex_lock(&dev->qp_list_lock);
 	list_for_each_entry(qp, &dev->qp_list, node) {
 		flush_program_qp(qp);
@@ -115,9 +116,15 @@ static void flush_client_remove(struct ib_device *ibdev, void *data)
 	mutex_unlock(&dev->qp_list_lock);
 }
 
+/* A device that moves to another namespace is removed from its clients, and then added again. */
 static int flush_client_add(struct ib_device *ibdev)
 {
-	return tern_device_of(ibdev) ? 0 : -EOPNOTSUPP;
+	struct tern_device *dev = tern_device_of(ibdev);
+
+	if (!dev)
+		return -EOPNOTSUPP;
+	WRITE_ONCE(dev->leaving, false);
+	return 0;
 }
 
 /*

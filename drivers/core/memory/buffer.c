@@ -7,13 +7,14 @@
  *
  *   buffer_walk()              goes through the SGEs
  *     buffer_walk_sge()        finds, locks and checks the key of one SGE
- *       buffer_walk_backing()  goes through the key's blocks or on-demand pages
+ *       buffer_walk_backing()  goes through the key's memory, of whichever type
  *         the visitor          reads, writes, references or atomically updates one span
  *
  * The walk is always inlined, so that the visitor is inlined too and pinned memory costs no
  * indirect call.
  */
 #include <linux/bvec.h>
+#include <linux/libnvdimm.h>
 #include <linux/net.h>
 
 #include "key.h"
@@ -22,6 +23,8 @@
 
 /* A visitor runs under a lock that keeps @memory in place. An error from it ends the walk. */
 typedef int visitor_t(void *memory, u32 len, void *arg);
+
+static visitor_t buffer_get_span_pages;
 
 static __always_inline bool key_grants_rights(const struct tern_key *key,
 					      const struct tern_buffer *buf,
@@ -102,6 +105,67 @@ static int buffer_walk_odp(const struct tern_key *key, const struct tern_buffer 
 	return err;
 }
 
+/* The arguments of buffer_persist_span(). */
+struct buffer_visit {
+	visitor_t *visit;
+	void *arg;
+};
+
+static int buffer_persist_span(void *memory, u32 len, void *arg)
+{
+	const struct buffer_visit *write = arg;
+	int err = write->visit(memory, len, write->arg);
+
+	arch_wb_cache_pmem(memory, len);
+	return err;
+}
+
+/* Writes to persistent memory go past the CPU's caches at once; see tern_buffer_flush(). */
+static int buffer_walk_persistent(const struct tern_backing *backing, bool write, u64 pos, u32 len,
+				  visitor_t *visit, void *arg)
+{
+	int err;
+
+	if (!write)
+		return buffer_walk_blocks(backing, pos, len, visit, arg);
+
+	err = buffer_walk_blocks(backing, pos, len, buffer_persist_span,
+				 &(struct buffer_visit) { visit, arg });
+	pmem_wmb();
+	return err;
+}
+
+static int buffer_walk_null(const struct tern_backing *backing, bool write, u32 len,
+			    visitor_t *visit, void *arg)
+{
+	void *page = write ? backing->sink : page_address(ZERO_PAGE(0));
+	int err = 0;
+
+	while (len && !err) {
+		u32 span = min_t(u32, len, PAGE_SIZE);
+
+		err = visit(page, span, arg);
+		len -= span;
+	}
+	return err;
+}
+
+/* Visits the types of memory that are kept out of the inlined walk. */
+static noinline int buffer_walk_rare(const struct tern_key *key, const struct tern_buffer *buf,
+				     u64 pos, u32 len, u64 end, visitor_t *visit, void *arg)
+{
+	const struct tern_backing *backing = &key->backing;
+	bool write = ib_access_writable(buf->access);
+
+	if (TERN_HAS_ODP && backing->type == TERN_BACKING_ON_DEMAND)
+		return buf->side ? buffer_walk_odp(key, buf, pos, len, end, visit, arg) : -EACCES;
+	if (backing->type == TERN_BACKING_MAPPED)
+		return visit((void *)(uintptr_t)pos, len, arg);
+	if (backing->type == TERN_BACKING_PERSISTENT)
+		return buffer_walk_persistent(backing, write, pos, len, visit, arg);
+	return buffer_walk_null(backing, write, len, visit, arg);
+}
+
 static __always_inline int buffer_walk_backing(const struct tern_key *key,
 					       const struct tern_buffer *buf,
 					       const struct ib_sge *sge, u32 offset, u32 len,
@@ -110,14 +174,14 @@ static __always_inline int buffer_walk_backing(const struct tern_key *key,
 	const struct tern_backing *backing = &key->backing;
 	u64 start = sge->addr - key->iova + backing->origin;
 
-	if (likely(backing->blocks))
+	if (likely(backing->type == TERN_BACKING_BLOCKS))
 		return buffer_walk_blocks(backing, start + offset, len, visit, arg);
-	if (TERN_HAS_ODP && backing->odp && buf->side)
-		return buffer_walk_odp(key, buf, start + offset, len, start + sge->length,
-				       visit, arg);
-	if (key->kind == TERN_KEY_DMA)
+	if (backing->type == TERN_BACKING_KERNEL)
 		return visit((void *)(uintptr_t)(start + offset), len, arg);
-	return -EACCES;
+	/* Only pinned and kernel pages may be lent to the network, which keeps them for a while. */
+	if (visit == buffer_get_span_pages)
+		return -EACCES;
+	return buffer_walk_rare(key, buf, start + offset, len, start + sge->length, visit, arg);
 }
 
 /* Checks the whole of @sge against its key, and then visits @len bytes at @offset in the SGE. */
@@ -294,14 +358,8 @@ u32 tern_buffer_get_pages(const struct tern_buffer *buf, u32 offset, u32 len, st
 			  u32 *count)
 {
 	struct page_list list = { vecs, vecs + *count };
-	struct tern_buffer pinned = *buf;
 
-	/*
-	 * The program may unmap on-demand memory at any time, so the network must not keep it.
-	 * Without a side, the walk refuses such memory.
-	 */
-	pinned.side = NULL;
-	buffer_walk(&pinned, offset, len, buffer_get_span_pages, &list);
+	buffer_walk(buf, offset, len, buffer_get_span_pages, &list);
 	*count = list.next - vecs;
 	if (list.len)
 		buffer_count_sent(buf, offset, list.len);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The life of a memory key: publishing it in the device's table, invalidating it and revoking it.
- * When an invalidation or a revocation returns, no copy is using the key's memory any more.
+ * The life of a memory key: publishing it in the device's table, and changing, invalidating and
+ * revoking it. When any of the last three returns, no copy is using what the key has lost.
  */
 #include "key.h"
 
@@ -66,6 +66,48 @@ void tern_key_set_invalid(struct tern_key *key)
 	if (key->region)
 		atomic_dec_return_release(&key->region->windows);
 	key->region = NULL;
+}
+
+/*
+ * Changes a user region's key, which keeps its value. Returns -EBUSY, and changes nothing, if
+ * windows are bound to the region.
+ *
+ * Copies do not take this key's lock, so the change is made in steps, and the running copies are
+ * waited for after each. No copy then sees the old value of one member with the new value of
+ * another. An access that both versions of the key grant succeeds throughout, unless the memory
+ * is replaced.
+ */
+int tern_key_change(struct tern_key *key, const struct tern_key_change *change)
+{
+	spin_lock_bh(&key->lock);
+	if (atomic_read_acquire(&key->windows)) {
+		spin_unlock_bh(&key->lock);
+		return -EBUSY;
+	}
+	WRITE_ONCE(key->access, key->access & change->access & ~IB_ACCESS_MW_BIND);
+	if (change->backing)
+		WRITE_ONCE(key->pd, NULL);
+	spin_unlock_bh(&key->lock);
+	tern_wait_for_copies();
+
+	if (change->backing) {
+		spin_lock_bh(&key->lock);
+		key->backing = *change->backing;
+		key->iova = change->iova;
+		key->length = change->length;
+		spin_unlock_bh(&key->lock);
+		tern_wait_for_copies();
+	}
+
+	spin_lock_bh(&key->lock);
+	WRITE_ONCE(key->pd, change->pd);
+	spin_unlock_bh(&key->lock);
+	tern_wait_for_copies();
+
+	spin_lock_bh(&key->lock);
+	WRITE_ONCE(key->access, change->access);
+	spin_unlock_bh(&key->lock);
+	return 0;
 }
 
 /*

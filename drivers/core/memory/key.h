@@ -16,7 +16,7 @@
 
 /* The order matters: kinds are compared with TERN_KEY_FAST_REG and TERN_KEY_WINDOW_1. */
 enum tern_key_kind {
-	/* These keys are valid, and do not change, from registration to deregistration. */
+	/* These keys are valid from registration to deregistration. */
 	TERN_KEY_DMA,
 	TERN_KEY_USER,
 
@@ -26,28 +26,41 @@ enum tern_key_kind {
 	TERN_KEY_WINDOW_2,
 };
 
+/* The types of memory behind a key, and what a position in each of them is. */
+enum tern_backing_type {
+	TERN_BACKING_BLOCKS,		/* an offset into the blocks, laid end to end */
+	TERN_BACKING_KERNEL,		/* a kernel consumer's address */
+	TERN_BACKING_MAPPED,		/* a kernel address in a dma-buf or in device memory */
+	TERN_BACKING_PERSISTENT,	/* an offset into blocks of persistent memory */
+	TERN_BACKING_ON_DEMAND,		/* a virtual address of the program */
+	TERN_BACKING_NULL,		/* nothing: reads give zeros, and writes are discarded */
+};
+
 /**
  * struct tern_backing - where the bytes of a key are
- * @origin: the position of the byte at the key's iova
- * @blocks: the kernel address of each block of pinned or fast-registered memory, or NULL
+ * @type: the type of memory
  * @block_shift: the base-2 logarithm of the size of a block
- * @odp: the on-demand memory, or NULL
- *
- * With @blocks, a position is an offset into the blocks, laid end to end. With @odp, it is a
- * virtual address of the program. A DMA key has neither, and its positions are kernel addresses.
+ * @origin: the position of the byte at the key's iova
+ * @blocks: the kernel address of each block of pinned or fast-registered memory
+ * @odp: the on-demand memory
+ * @sink: a page that takes the writes to a null region, and is never read
  */
 struct tern_backing {
-	u64 origin;
-	void **blocks;
+	enum tern_backing_type type;
 	unsigned int block_shift;
-	struct tern_odp *odp;
+	u64 origin;
+	union {
+		void **blocks;
+		struct tern_odp *odp;
+		void *sink;
+	};
 };
 
 /**
  * struct tern_key - a memory region or memory window, as the data path sees it
  * @index: the entry in the device's table of keys
  * @kind: the kind of region or window
- * @pd: the protection domain; NULL once the key has been revoked
+ * @pd: the protection domain; NULL while the key's memory is replaced, and once it is revoked
  * @valid: whether the key grants access at present
  * @value: the whole L_Key or R_Key: the index and the current tag
  * @access: the IB_ACCESS_* rights that the key grants
@@ -112,10 +125,27 @@ static inline bool tern_key_covers(const struct tern_key *key, u64 addr, u64 len
 	return length <= key->length && addr - key->iova <= key->length - length;
 }
 
+/**
+ * struct tern_key_change - what a re-registration makes of a user region's key
+ * @pd: the protection domain
+ * @access: the rights
+ * @backing: the new memory, or NULL if the key keeps its memory, @iova and @length
+ * @iova: the first address of the new memory
+ * @length: the number of bytes in the new memory
+ */
+struct tern_key_change {
+	struct ib_pd *pd;
+	int access;
+	const struct tern_backing *backing;
+	u64 iova;
+	u64 length;
+};
+
 void tern_wait_for_copies(void);
 void tern_key_init(struct tern_key *key, struct ib_pd *pd, enum tern_key_kind kind);
 int tern_key_publish(struct tern_key *key);
 void tern_key_set_invalid(struct tern_key *key);
+int tern_key_change(struct tern_key *key, const struct tern_key_change *change);
 int tern_key_revoke(struct tern_key *key);
 
 #endif /* TERN_KEY_H */

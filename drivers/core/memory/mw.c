@@ -51,7 +51,7 @@ static int tern_dealloc_mw(struct ib_mw *ibmw)
 
 /*
  * Returns the region that @bind names, or NULL if the region does not allow this bind. The region's
- * count of windows is raised, which keeps it from being deregistered.
+ * count of windows is raised, which keeps it from being deregistered or re-registered.
  */
 static struct tern_key *mw_hold_region(struct ib_pd *pd, const struct tern_bind *bind)
 {
@@ -61,13 +61,13 @@ static struct tern_key *mw_hold_region(struct ib_pd *pd, const struct tern_bind 
 
 	if (bind->access & (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC))
 		needed |= IB_ACCESS_LOCAL_WRITE;
-	if (!region || region->kind != TERN_KEY_USER || region->value != bind->region ||
-	    (region->access & needed) != needed ||
-	    !tern_key_covers(region, bind->addr, bind->length))
+	if (!region || region->kind != TERN_KEY_USER)
 		return NULL;
 
 	spin_lock(&region->lock);
-	held = region->pd == pd;
+	held = region->pd == pd && region->value == bind->region &&
+	       (region->access & needed) == needed &&
+	       tern_key_covers(region, bind->addr, bind->length);
 	if (held)
 		atomic_inc(&region->windows);
 	spin_unlock(&region->lock);

@@ -5,7 +5,7 @@
  * Copies run with bottom halves off, so they cannot take a page fault. Instead, each region has a
  * table of the pages that are known to be mapped. The table holds no page references: before a
  * mapping changes, an MMU interval notifier removes its pages and waits for the running copies.
- * When a copy misses a page, a worker of pager.c calls tern_odp_fault_in() to add it.
+ * When a copy misses a page, a worker of pager.c calls tern_odp_map() to add it.
  */
 #include <linux/kthread.h>
 #include <linux/memcontrol.h>
@@ -24,17 +24,18 @@
  * in the region, and frequent changes could then starve the fault.
  */
 struct odp_fault {
-	struct list_head node;			/* in the region's list of faults */
-	const struct tern_page_wait *wait;	/* names the pages */
-	bool invalidated;			/* the notifier has reported one of the pages */
+	struct list_head node;		/* in the region's list of faults */
+	unsigned long first_page;	/* a virtual page number */
+	unsigned int nr_pages;
+	unsigned int gup_flags;		/* FOLL_WRITE, FOLL_NOFAULT, both or neither */
+	bool invalidated;		/* the notifier has reported one of the pages */
 };
 
 /* Removes the pages from @first to @last from the table, and waits for copies that use them. */
 static void odp_remove_pages(struct tern_odp *odp, unsigned long first, unsigned long last,
 			     bool may_sleep)
 {
-	unsigned long index;
-	bool found = false;
+	unsigned long index, found = 0;
 	void *entry;
 
 	lockdep_assert_held(&odp->table_lock);
@@ -44,12 +45,14 @@ static void odp_remove_pages(struct tern_odp *odp, unsigned long first, unsigned
 		/* Copies write through the kernel's mapping, so no user PTE has been dirtied. */
 		if (xa_pointer_tag(entry) == ODP_WRITABLE)
 			set_page_dirty(xa_untag_pointer(entry));
-		found = true;
+		found++;
 		if (may_sleep)
 			cond_resched();
 	}
-	if (found)
+	if (found) {
+		atomic64_add(found, &odp->invalidated);
 		tern_wait_for_copies();
+	}
 }
 
 static bool odp_invalidate(struct mmu_interval_notifier *notifier,
@@ -66,8 +69,7 @@ static bool odp_invalidate(struct mmu_interval_notifier *notifier,
 
 	mmu_interval_set_seq(notifier, seq);
 	list_for_each_entry(fault, &odp->faults, node)
-		if (first < fault->wait->first_page + fault->wait->nr_pages &&
-		    last >= fault->wait->first_page)
+		if (first < fault->first_page + fault->nr_pages && last >= fault->first_page)
 			fault->invalidated = true;
 	odp_remove_pages(odp, first, last, mmu_notifier_range_blockable(range));
 	mutex_unlock(&odp->table_lock);
@@ -85,8 +87,8 @@ static const struct mmu_interval_notifier_ops odp_notifier_ops = {
 static int odp_finish_fault(struct tern_odp *odp, struct odp_fault *fault, struct page **pages,
 			    int count)
 {
-	unsigned long first = fault->wait->first_page;
-	bool write = fault->wait->write;
+	unsigned long first = fault->first_page;
+	bool write = fault->gup_flags & FOLL_WRITE;
 	int i, err = count ? 0 : -EFAULT;
 
 	/* Reclaim takes table_lock, so allocations that may sleep must be made before taking it. */
@@ -114,38 +116,42 @@ static int odp_finish_fault(struct tern_odp *odp, struct odp_fault *fault, struc
 	return err;
 }
 
-static int odp_map_pages(struct tern_odp *odp, const struct tern_page_wait *wait)
+static int odp_map_pages(struct tern_odp *odp, struct odp_fault *fault)
 {
 	struct page *pages[TERN_FAULT_PAGES];
-	struct odp_fault fault = { .wait = wait };
 	int count, err;
 
 	mutex_lock(&odp->table_lock);
-	list_add(&fault.node, &odp->faults);
+	list_add(&fault->node, &odp->faults);
 	mutex_unlock(&odp->table_lock);
 
 	/* Wait for the end of any invalidation that began before the fault was on the list. */
 	mmu_interval_read_begin(&odp->notifier);
 
-	count = get_user_pages_fast(wait->first_page << PAGE_SHIFT, wait->nr_pages,
-				    wait->write ? FOLL_WRITE : 0, pages);
+	count = get_user_pages_fast(fault->first_page << PAGE_SHIFT, fault->nr_pages,
+				    fault->gup_flags, pages);
 	count = max(count, 0);
-	err = odp_finish_fault(odp, &fault, pages, count);
-	while (count--)
-		put_page(pages[count]);
-	return err;
+	err = odp_finish_fault(odp, fault, pages, count);
+	for (int i = 0; i < count; i++)
+		put_page(pages[i]);
+	return err ?: count;
 }
 
 /*
- * Maps the pages that @wait names and adds them to the table. The calling worker adopts the
- * program's address space, and charges the program's memory cgroup. Returns 0 if at least the first
- * page was mapped, -EAGAIN if the caller should try again, or another error if the fault failed.
+ * Maps up to TERN_FAULT_PAGES pages and adds them to the table. The calling worker adopts the
+ * program's address space, and charges the program's memory cgroup. Returns the number of pages
+ * from @first_page on that were mapped, -EAGAIN if the caller should try again, or another error if
+ * not even the first page could be mapped.
  */
-int tern_odp_fault_in(struct tern_odp *odp, const struct tern_page_wait *wait)
+int tern_odp_map(struct tern_odp *odp, unsigned long first_page, unsigned int nr_pages,
+		 unsigned int gup_flags)
 {
+	struct odp_fault fault = {
+		.first_page = first_page, .nr_pages = nr_pages, .gup_flags = gup_flags,
+	};
 	struct mm_struct *mm = odp->notifier.mm;
 	struct mem_cgroup *memcg, *old_memcg;
-	int err;
+	int mapped;
 
 	if (!mmget_not_zero(mm))
 		return -EFAULT;
@@ -153,12 +159,12 @@ int tern_odp_fault_in(struct tern_odp *odp, const struct tern_page_wait *wait)
 	memcg = get_mem_cgroup_from_mm(mm);
 	old_memcg = set_active_memcg(memcg);
 	kthread_use_mm(mm);
-	err = odp_map_pages(odp, wait);
+	mapped = odp_map_pages(odp, &fault);
 	kthread_unuse_mm(mm);
 	set_active_memcg(old_memcg);
 	mem_cgroup_put(memcg);
 	mmput(mm);
-	return err;
+	return mapped;
 }
 
 static void odp_release(struct kref *kref)
@@ -205,10 +211,17 @@ struct tern_odp *tern_odp_create(struct tern_user *user, unsigned long start, un
 	return odp;
 }
 
-/* May sleep. A memory region must revoke its key before it drops its reference. */
+/* May sleep. */
 void tern_odp_put(struct tern_odp *odp)
 {
 	kref_put(&odp->kref, odp_release);
+}
+
+/* Drops the memory region's reference. No key may lead to @odp any more. */
+void tern_odp_close(struct tern_odp *odp)
+{
+	WRITE_ONCE(odp->closed, true);
+	tern_odp_put(odp);
 }
 
 /*

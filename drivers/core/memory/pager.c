@@ -9,13 +9,17 @@
  * A program can make a page fault last for ever. So users share neither workers nor a workqueue,
  * and no teardown waits for a worker. A busy worker holds a reference to the module instead.
  */
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <tern/compat.h>
 
 #include "odp.h"
 #include "../work/user.h"
 
-#define PAGER_WORKERS	256
+#define PAGER_WORKERS		256
+
+/* Nothing waits for most prefetches, so one user's may keep only a few CPUs busy. */
+#define PREFETCH_WORKERS	4
 
 /**
  * struct pager_worker - serves one page fault at a time
@@ -38,12 +42,14 @@ struct pager_worker {
  * @regions: the regions with waiting sides, in round-robin order. The list holds a reference to
  *	each. A region whose waits were cancelled stays here until a worker reaches it.
  * @idle: the workers that are neither queued nor serving
+ * @prefetches: a queue of their own, so that no page fault waits behind a prefetch
  * @workers: all the workers
  */
 struct tern_pager {
 	struct workqueue_struct *wq;
 	struct list_head regions;
 	struct list_head idle;
+	struct tern_prefetch_queue prefetches;
 	struct pager_worker workers[PAGER_WORKERS];
 };
 
@@ -110,10 +116,13 @@ static void pager_serve_waits(struct work_struct *work)
 
 	while ((odp = pager_take_wait(worker, &wait))) {
 		while (!list_empty(&worker->serving)) {
-			int err = tern_odp_fault_in(odp, &wait);
+			int mapped = tern_odp_map(odp, wait.first_page, wait.nr_pages,
+						  wait.write ? FOLL_WRITE : 0);
 
-			if (err != -EAGAIN)
-				pager_end_wait(worker, err);
+			if (mapped > 0)
+				atomic64_add(mapped, &odp->faulted);
+			if (mapped != -EAGAIN)
+				pager_end_wait(worker, mapped < 0);
 			cond_resched();
 		}
 		tern_odp_put(odp);
@@ -192,10 +201,19 @@ void tern_pager_cancel(struct tern_side *side)
 	spin_unlock(&waits_lock);
 }
 
+/* @user must have an on-demand region, or have had one. */
+struct tern_prefetch_queue *tern_pager_prefetch_queue(struct tern_user *user)
+{
+	return &user->pager->prefetches;
+}
+
 /* The pager's user has no on-demand region left, so no worker can be stuck in a page fault. */
 static void pager_destroy(struct tern_pager *pager)
 {
-	destroy_workqueue(pager->wq);
+	if (pager->prefetches.wq)
+		destroy_workqueue(pager->prefetches.wq);
+	if (pager->wq)
+		destroy_workqueue(pager->wq);
 	kfree(pager);
 }
 
@@ -212,8 +230,9 @@ int tern_pager_provide(struct tern_user *user)
 	if (!pager)
 		return -ENOMEM;
 	pager->wq = alloc_workqueue("tern_fault", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	if (!pager->wq) {
-		kfree(pager);
+	pager->prefetches.wq = alloc_workqueue("tern_prefetch", WQ_UNBOUND, PREFETCH_WORKERS);
+	if (!pager->wq || !pager->prefetches.wq) {
+		pager_destroy(pager);
 		return -ENOMEM;
 	}
 

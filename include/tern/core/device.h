@@ -110,6 +110,7 @@ struct tern_driver {
  * @node: the entry in the list of all devices
  * @setup_done: completed once registration has succeeded or been given up
  * @removal: unregisters the device
+ * @leaving: ib_uverbs is about to wait for the commands that are running, and let go of the device
  * @active: the port state that was last announced; see tern_port_update()
  * @outages: the number of times that the port has gone down
  * @grace_end: when the current grace period ends, in jiffies; see tern_port_in_grace()
@@ -136,6 +137,7 @@ struct tern_device {
 	struct list_head node;
 	struct completion setup_done;
 	struct work_struct removal;
+	bool leaving;
 	bool active;
 	u32 outages;
 	u64 grace_end;

@@ -10,6 +10,7 @@
 #include <rdma/uverbs_ioctl.h>
 
 struct tern_av;
+struct tern_dm_store;
 struct tern_mapping;
 struct tern_qp;
 struct tern_qp_extras;
@@ -21,6 +22,9 @@ struct tern_wc;
 /* No layout's max_sge or max_inline is higher than these. */
 #define TERN_MAX_SGE	32
 #define TERN_MAX_INLINE	1024
+
+/* The device memory that each user has on each device, in a layout that has create_dm. */
+#define TERN_MAX_DM_SIZE	SZ_256K
 
 /* A flush, a reset or a CQ's cleaning handles this many entries, and then drops its lock. */
 #define TERN_ENTRIES_PER_SLICE	256
@@ -77,6 +81,27 @@ static inline void *tern_ring_slot(const struct tern_ring *ring, u32 index)
 }
 
 /**
+ * struct tern_dm - an allocation of device memory
+ * @ibdm: the allocation as ib_uverbs knows it
+ * @layout: the layout of the context that owns it
+ * @store: the store that it is counted in
+ * @memory: the kernel's address of the bytes
+ * @mapping: the shared memory that contains @memory
+ */
+struct tern_dm {
+	struct ib_dm ibdm;
+	const struct tern_layout *layout;
+	struct tern_dm_store *store;
+	void *memory;
+	struct tern_mapping *mapping;
+};
+
+static inline struct tern_dm *to_tern_dm(struct ib_dm *ibdm)
+{
+	return container_of(ibdm, struct tern_dm, ibdm);
+}
+
+/**
  * struct tern_layout - the operations on rings of one format
  * @ops: the driver id and ABI version by which the provider binds, and the mmap verbs
  * @commands: a bit for each optional uverbs write() command that the provider issues
@@ -95,6 +120,10 @@ static inline void *tern_ring_slot(const struct tern_ring *ring, u32 index)
  * @reports_sender_ah: a receive completion names its sender by the number of an address handle.
  *	All the handles that one PD has for one GID then share a number.
  * @alloc_ucontext: writes the provider's part of the response for a new context; may be NULL
+ * @wants_null_mr: returns 1 if the driver's part of REG_MR asks for a null region, and otherwise 0
+ *	or an error; may be NULL
+ * @create_dm: allocates zeroed device memory that the program can map; may be NULL
+ * @destroy_dm: frees that memory
  * @create_cq: allocates a completion ring, and tells the program where to map it
  * @create_srq: does the same for a shared receive ring; NULL if the provider has no SRQs
  * @create_qp: does the same for a QP's send ring and, unless the QP has an SRQ, its receive ring
@@ -148,6 +177,9 @@ struct tern_layout {
 	bool reports_sender_ah;
 
 	int (*alloc_ucontext)(struct ib_udata *udata);
+	int (*wants_null_mr)(struct ib_udata *udata);
+	int (*create_dm)(struct tern_dm *dm, size_t length, struct ib_udata *udata);
+	void (*destroy_dm)(struct tern_dm *dm);
 	int (*create_cq)(struct tern_ring *ring, struct ib_udata *udata);
 	int (*create_srq)(struct tern_ring *ring, u32 max_sge, struct ib_udata *udata);
 	int (*create_qp)(struct tern_qp *qp, struct ib_udata *udata);
