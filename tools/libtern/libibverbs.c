@@ -122,6 +122,11 @@ static void *marker_for_one(void)
 	return NULL;
 }
 
+static bool library_has(const struct verb *verb)
+{
+	return !verb->symbol || dlsym(RTLD_DEFAULT, verb->symbol);
+}
+
 static void *marker_behind(const struct verb *verb, struct ibv_context *context)
 {
 	if (!verb->call)
@@ -143,7 +148,8 @@ static bool find_bit_of_slots(struct verb *const *tables, struct ibv_context *co
 
 	for (; *tables; tables++) {
 		for (struct verb *verb = *tables; verb->function; verb++) {
-			void *marker = marker_behind(verb, context);
+			void *marker = library_has(verb) ? marker_behind(verb, context) :
+							   marker_for_zero;
 
 			if (marker == marker_for_one)
 				verb->slot |= bit;
@@ -161,6 +167,8 @@ static bool fill_slots(struct verb *const *tables)
 	for (; *tables; tables++) {
 		for (struct verb *verb = *tables; verb->function; verb++) {
 			if (verb->slot >= MAX_SLOTS)
+				continue;
+			if (!library_has(verb))
 				continue;
 			if (library.ops[verb->slot])
 				return false;

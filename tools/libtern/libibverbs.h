@@ -91,6 +91,7 @@ union verbs_qp {
  * @call: for an operation that has no such pointer, makes the public call that reaches it. The
  *	call's objects need only their context.
  * @optional: the running library may never pass @call on to a provider
+ * @symbol: if not NULL, the operation exists only in the releases that have this public function
  * @slot: the operation's place in the running library's table
  *
  * Each file has an array of the verbs that it serves, which ends with an empty entry.
@@ -100,6 +101,7 @@ struct verb {
 	ptrdiff_t pointer;
 	void (*call)(struct ibv_context *context);
 	bool optional;
+	const char *symbol;
 	unsigned int slot;
 };
 
@@ -123,6 +125,10 @@ struct verb {
 /* Such a verb, which libibverbs may answer by itself. */
 #define OPTIONAL_VERB(reached_by, served_by) \
 	{ .function = served_by, .call = reached_by, .optional = true }
+
+/* A verb that came with the public function @name, which older releases and their headers lack. */
+#define LATER_VERB(name, reached_by, served_by) \
+	{ .function = served_by, .call = reached_by, .symbol = #name }
 
 /**
  * libibverbs_learn() - find the running library's private symbols and layout

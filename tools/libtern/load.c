@@ -21,6 +21,7 @@ static struct verb *const verb_tables[] = {
 	ah_verbs,
 	context_verbs,
 	cq_verbs,
+	device_memory_verbs,
 	device_verbs,
 	domain_verbs,
 	ece_verbs,

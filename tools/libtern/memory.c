@@ -1,38 +1,228 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Memory regions and memory windows. */
+/*
+ * Memory regions and memory windows. For the verbs that it wraps, libibverbs itself fills in a
+ * region's context, PD, address and length.
+ */
+#include <dlfcn.h>
+
 #include "command.h"
 
-/* libibverbs fills in the region's context, PD, address and length. */
-static struct ibv_mr *reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-			     int access)
+#define MAX_ADVISED_SGES	(UINT16_MAX / sizeof(struct ibv_sge))
+
+/* This is struct ibv_mr_init_attr, which came with rdma-core 59, as far as libtern reads it. */
+struct mr_init_attr {
+	size_t length;
+	int access;
+	uint64_t comp_mask;
+	uint64_t iova;
+	void *addr;
+	int fd;
+	uint64_t fd_offset;
+	void *unused_later_members[8];
+};
+
+enum {
+	MR_HAS_IOVA = 1 << 0,
+	MR_HAS_ADDR = 1 << 1,
+	MR_HAS_FD = 1 << 2,
+	MR_HAS_FD_OFFSET = 1 << 3,
+};
+
+static struct verbs_mr *mr_new(struct ibv_pd *pd, enum verbs_mr_type type, size_t length)
 {
+	struct verbs_mr *mr = malloc(sizeof(*mr));
+
+	if (mr)
+		*mr = (struct verbs_mr) {
+			.ibv = { .context = pd->context, .pd = pd, .length = length },
+			.type = type,
+		};
+	return mr;
+}
+
+/* Returns @mr, unless the call that was to fill it in has failed. */
+static struct ibv_mr *mr_unless(int error, struct verbs_mr *mr)
+{
+	if (!error)
+		return &mr->ibv;
+	free(mr);
+	return null_with(error);
+}
+
+/* An implicit region has the kernel's greatest length, also in a 32-bit program. */
+static __u64 mr_kernel_length(size_t length)
+{
+	return length == SIZE_MAX ? UINT64_MAX : length;
+}
+
+static struct ibv_mr *mr_register(struct ibv_pd *pd, enum verbs_mr_type type, void *addr,
+				  size_t length, uint64_t iova, int access)
+{
+	static const struct tern_abi_reg_mr null = { .flags = TERN_ABI_MR_NULL };
 	struct ib_uverbs_reg_mr command = {
 		.start = (uintptr_t)addr,
-		.length = length,
+		.length = mr_kernel_length(length),
 		.hca_va = iova,
 		.pd_handle = pd->handle,
 		.access_flags = access,
 	};
-	struct ib_uverbs_reg_mr_resp response;
-	struct verbs_mr *mr = calloc(1, sizeof(*mr));
+	struct ib_uverbs_reg_mr_resp response = {};
+	struct verbs_mr *mr = mr_new(pd, type, length);
+	struct method method;
 	int error;
 
 	if (!mr)
 		return NULL;
-	/* An implicit region has the kernel's greatest length, also in a 32-bit program. */
-	if (access & IBV_ACCESS_ON_DEMAND && length == SIZE_MAX)
-		command.length = UINT64_MAX;
-	error = command_call(pd->context, IB_USER_VERBS_CMD_REG_MR, &command, sizeof(command),
-			     &response, sizeof(response));
-	if (error) {
-		free(mr);
-		return null_with(error);
-	}
+	command_begin(&method, pd->context, IB_USER_VERBS_CMD_REG_MR, &command, sizeof(command),
+		      &response, sizeof(response));
+	if (type == VERBS_MR_NULL)
+		method_in(&method, UVERBS_ATTR_UHW_IN, &null, sizeof(null));
+	error = method_call(&method);
 	mr->ibv.handle = response.mr_handle;
 	mr->ibv.lkey = response.lkey;
 	mr->ibv.rkey = response.rkey;
 	mr->access = access;
-	return &mr->ibv;
+	return mr_unless(error, mr);
+}
+
+static struct ibv_mr *reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+			     int access)
+{
+	return mr_register(pd, VERBS_MR_PLAIN, addr, length, iova, access);
+}
+
+static struct ibv_mr *alloc_null_mr(struct ibv_pd *pd)
+{
+	return mr_register(pd, VERBS_MR_NULL, NULL, SIZE_MAX, 0, IBV_ACCESS_LOCAL_WRITE);
+}
+
+static struct ibv_mr *reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+				    uint64_t iova, int fd, int access)
+{
+	struct verbs_mr *mr = mr_new(pd, VERBS_MR_DMABUF, length);
+	struct method method;
+	const __u64 *handle;
+	int error;
+
+	if (!mr)
+		return NULL;
+	method_begin(&method, pd->context, UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR);
+	handle = method_new_object(&method, UVERBS_ATTR_REG_DMABUF_MR_HANDLE);
+	method_object(&method, UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE, pd->handle);
+	method_value(&method, UVERBS_ATTR_REG_DMABUF_MR_OFFSET, offset);
+	method_value(&method, UVERBS_ATTR_REG_DMABUF_MR_LENGTH, length);
+	method_value(&method, UVERBS_ATTR_REG_DMABUF_MR_IOVA, iova);
+	method_in(&method, UVERBS_ATTR_REG_DMABUF_MR_FD, &fd, sizeof(fd));
+	method_in(&method, UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS, &access, sizeof(access));
+	method_out(&method, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY, &mr->ibv.lkey, sizeof(__u32));
+	method_out(&method, UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY, &mr->ibv.rkey, sizeof(__u32));
+	error = method_call(&method);
+	mr->ibv.handle = *handle;
+	return mr_unless(error, mr);
+}
+
+/* The older commands serve this on every kernel. They cannot carry a DMA handle; Tern has none. */
+static struct ibv_mr *reg_mr_ex(struct ibv_pd *pd, struct mr_init_attr *attr)
+{
+	uint64_t mask = attr->comp_mask;
+
+	if (mask & ~(uint64_t)(MR_HAS_IOVA | MR_HAS_ADDR | MR_HAS_FD | MR_HAS_FD_OFFSET))
+		return null_with(EOPNOTSUPP);
+	if (mask == (MR_HAS_FD | MR_HAS_FD_OFFSET | MR_HAS_IOVA))
+		return reg_dmabuf_mr(pd, attr->fd_offset, attr->length, attr->iova, attr->fd,
+				     attr->access);
+	if ((mask & ~MR_HAS_IOVA) != MR_HAS_ADDR)
+		return null_with(EINVAL);
+	return reg_mr(pd, attr->addr, attr->length,
+		      mask & MR_HAS_IOVA ? attr->iova : (uintptr_t)attr->addr, attr->access);
+}
+
+/* The type tells libibverbs that the region has no memory of the program's to keep from forks. */
+static struct ibv_mr *reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset,
+				size_t length, unsigned int access)
+{
+	struct verbs_mr *mr = mr_new(pd, VERBS_MR_DMABUF, length);
+	struct method method;
+	const __u64 *handle;
+	int error;
+
+	if (!mr)
+		return NULL;
+	method_begin(&method, pd->context, UVERBS_OBJECT_MR, UVERBS_METHOD_DM_MR_REG);
+	handle = method_new_object(&method, UVERBS_ATTR_REG_DM_MR_HANDLE);
+	method_object(&method, UVERBS_ATTR_REG_DM_MR_PD_HANDLE, pd->handle);
+	method_object(&method, UVERBS_ATTR_REG_DM_MR_DM_HANDLE, dm->handle);
+	method_value(&method, UVERBS_ATTR_REG_DM_MR_OFFSET, offset);
+	method_value(&method, UVERBS_ATTR_REG_DM_MR_LENGTH, length);
+	method_in(&method, UVERBS_ATTR_REG_DM_MR_ACCESS_FLAGS, &access, sizeof(access));
+	method_out(&method, UVERBS_ATTR_REG_DM_MR_RESP_LKEY, &mr->ibv.lkey, sizeof(__u32));
+	method_out(&method, UVERBS_ATTR_REG_DM_MR_RESP_RKEY, &mr->ibv.rkey, sizeof(__u32));
+	error = method_call(&method);
+	mr->ibv.handle = *handle;
+	return mr_unless(error, mr);
+}
+
+static struct ibv_mr *import_mr(struct ibv_pd *pd, uint32_t handle)
+{
+	struct verbs_mr *mr = mr_new(pd, VERBS_MR_IMPORTED, 0);
+	struct method method;
+	__u64 length = 0;
+	int error;
+
+	if (!mr)
+		return NULL;
+	method_begin(&method, pd->context, UVERBS_OBJECT_MR, UVERBS_METHOD_QUERY_MR);
+	method_object(&method, UVERBS_ATTR_QUERY_MR_HANDLE, handle);
+	method_out(&method, UVERBS_ATTR_QUERY_MR_RESP_LKEY, &mr->ibv.lkey, sizeof(__u32));
+	method_out(&method, UVERBS_ATTR_QUERY_MR_RESP_RKEY, &mr->ibv.rkey, sizeof(__u32));
+	method_out(&method, UVERBS_ATTR_QUERY_MR_RESP_LENGTH, &length, sizeof(length));
+	error = method_call(&method);
+	mr->ibv.handle = handle;
+	mr->ibv.length = length;
+	return mr_unless(error, mr);
+}
+
+static void unimport_mr(struct ibv_mr *mr)
+{
+	free(mr);
+}
+
+/* The kernel changes a region in place, so its handle and its keys stay the same. */
+static int rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
+		    int access)
+{
+	struct ib_uverbs_rereg_mr command = {
+		.mr_handle = mr->ibv.handle,
+		.flags = flags,
+		.start = (uintptr_t)addr,
+		.length = length,
+		.hca_va = (uintptr_t)addr,
+		.pd_handle = flags & IBV_REREG_MR_CHANGE_PD ? pd->handle : 0,
+		.access_flags = access,
+	};
+	struct ib_uverbs_rereg_mr_resp response;
+	int error;
+
+	error = command_call(mr->ibv.context, IB_USER_VERBS_CMD_REREG_MR, &command, sizeof(command),
+			     &response, sizeof(response));
+	if (!error && flags & IBV_REREG_MR_CHANGE_ACCESS)
+		mr->access = access;
+	return error;
+}
+
+static int advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,
+		     struct ibv_sge *sges, uint32_t count)
+{
+	struct method method;
+
+	if (!count || count > MAX_ADVISED_SGES)
+		return fail_with(EINVAL);
+	method_begin(&method, pd->context, UVERBS_OBJECT_MR, UVERBS_METHOD_ADVISE_MR);
+	method_object(&method, UVERBS_ATTR_ADVISE_MR_PD_HANDLE, pd->handle);
+	method_value(&method, UVERBS_ATTR_ADVISE_MR_ADVICE, advice);
+	method_value(&method, UVERBS_ATTR_ADVISE_MR_FLAGS, flags);
+	method_in(&method, UVERBS_ATTR_ADVISE_MR_SGE_LIST, sges, count * sizeof(*sges));
+	return method_call(&method);
 }
 
 static int dereg_mr(struct verbs_mr *mr)
@@ -78,8 +268,40 @@ static int dealloc_mw(struct ibv_mw *mw)
 	return error;
 }
 
+static void call_reg_dmabuf_mr(struct ibv_context *context)
+{
+	ibv_reg_dmabuf_mr(&(struct ibv_pd) { .context = context }, 0, 0, 0, -1, 0);
+}
+
+/* With a file in the attributes, libibverbs leaves the program's memory alone. */
+static void call_reg_mr_ex(struct ibv_context *context)
+{
+	typeof(reg_mr_ex) *public = dlsym(RTLD_DEFAULT, "ibv_reg_mr_ex");
+
+	public(&(struct ibv_pd) { .context = context },
+	       &(struct mr_init_attr) { .comp_mask = MR_HAS_FD });
+}
+
+static void call_import_mr(struct ibv_context *context)
+{
+	ibv_import_mr(&(struct ibv_pd) { .context = context }, 0);
+}
+
+static void call_unimport_mr(struct ibv_context *context)
+{
+	ibv_unimport_mr(&(struct ibv_mr) { .context = context });
+}
+
 struct verb memory_verbs[] = {
 	COMPAT_VERB(reg_mr, reg_mr),
+	EXTENDED_VERB(alloc_null_mr, alloc_null_mr),
+	HIDDEN_VERB(call_reg_dmabuf_mr, reg_dmabuf_mr),
+	LATER_VERB(ibv_reg_mr_ex, call_reg_mr_ex, reg_mr_ex),
+	EXTENDED_VERB(reg_dm_mr, reg_dm_mr),
+	HIDDEN_VERB(call_import_mr, import_mr),
+	HIDDEN_VERB(call_unimport_mr, unimport_mr),
+	COMPAT_VERB(rereg_mr, rereg_mr),
+	EXTENDED_VERB(advise_mr, advise_mr),
 	COMPAT_VERB(dereg_mr, dereg_mr),
 	BASIC_VERB(alloc_mw, alloc_mw),
 	BASIC_VERB(dealloc_mw, dealloc_mw),

@@ -13,6 +13,7 @@
  *	wr.c, send.c, recv.c	posting requests
  *	poll.c			taking completions
  *	memory.c, ah.c		regions, windows and address handles
+ *	device_memory.c		allocating, importing and copying device memory
  *	domain.c		protection, parent and thread domains
  *	ring.c, command.c	mapping rings, and calling the kernel
  *	libibverbs.c		the running library's private layout
@@ -71,6 +72,7 @@ static inline void *null_with(int error)
 extern struct verb ah_verbs[];
 extern struct verb context_verbs[];
 extern struct verb cq_verbs[];
+extern struct verb device_memory_verbs[];
 extern struct verb device_verbs[];
 extern struct verb domain_verbs[];
 extern struct verb ece_verbs[];
