@@ -95,5 +95,9 @@ test_srd() {
 	exchanges 280000 to_peer 'ib_send_bw -c SRD -F -d dev -x 0 -s 1400 -n 200' \
 		"ib_send_bw -c SRD -F -d dev -x 0 -s 1400 -n 200 $PEER >/tmp/client.log"
 	expect placeholders "$(on_peer counter dev rx_no_qp)" -gt 0
+
+	# The release has no WRITE. It would count a WRITE's packet as malformed.
+	srd-cases dev "$HERE" dev "$PEER" 'outages.release*'
+	expect 'sessions reset' "$(counter dev sessions_reset)" -eq 0
 	at_both_ends rx_malformed -eq 0
 }
