@@ -94,7 +94,7 @@ static void invoke(__u16 object, __u16 method, const struct ib_uverbs_attr *attr
 	} whole = { .header = { sizeof(whole.header) + count * sizeof(*attrs), object, method,
 				count } };
 
-	whole.header.driver_id = iwarp ? RDMA_DRIVER_SIW : RDMA_DRIVER_RXE;
+	whole.header.driver_id = efa ? RDMA_DRIVER_EFA : iwarp ? RDMA_DRIVER_SIW : RDMA_DRIVER_RXE;
 	memcpy(whole.header.attrs, attrs, count * sizeof(*attrs));
 	distort(whole.header.attrs, count * sizeof(*attrs) - sizeof(attrs->data));
 	ioctl(fd, RDMA_VERBS_IOCTL, &whole);
@@ -150,8 +150,11 @@ static void resize_cq(void)
 
 static void create_qp(void)
 {
-	struct tern_efa_create_qp driver = { 0, 8 * sizeof(struct tern_efa_recv),
-					     4 * sizeof(struct tern_efa_send) };
+	struct tern_efa_create_qp_ex driver = {
+		{ 0, 8 * sizeof(struct tern_efa_recv),
+		  4 * choose_from(sizeof(struct tern_efa_send), sizeof(union tern_efa_wide_send)) },
+		choose(2),
+	};
 	struct ib_uverbs_create_qp qp = {
 		0, 0, last.pd, last.cq, last.cq, last.srq, 4, 4, 2, 2, 16, choose(2),
 		efa ? choose_from(IBV_QPT_DRIVER, IBV_QPT_UD) : IBV_QPT_RC + choose(4) % 3,
@@ -379,6 +382,20 @@ static void advise(void)
 	invoke(UVERBS_OBJECT_MR, UVERBS_METHOD_ADVISE_MR, attrs, ARRAY_SIZE(attrs));
 }
 
+/* Only the last attribute can have a sound address, so the others have none. */
+static void query_efa_mr(void)
+{
+	struct ib_uverbs_attr attrs[] = {
+		{ TERN_EFA_ATTR_MR, .data = last.mr },
+		{ TERN_EFA_ATTR_RECV_ID, 2 },
+		{ TERN_EFA_ATTR_READ_ID, 2 },
+		{ TERN_EFA_ATTR_WRITE_ID, 2 },
+		{ TERN_EFA_ATTR_VALID_IDS, 2, .data = (uintptr_t)response },
+	};
+
+	invoke(UVERBS_OBJECT_MR, TERN_EFA_METHOD_QUERY_MR, attrs, ARRAY_SIZE(attrs));
+}
+
 /* A context's offsets start at this page. */
 static void map(void)
 {
@@ -405,7 +422,7 @@ static void play(void)
 	static void (*const moves[])(void) = {
 		alloc_pd, reg_mr, create_cq, create_qp, create_ah, make, start_qp, change_qp,
 		change_qp, use, use, use, destroy, ring_doorbell, read_clock, advise, map,
-		limit_qp, moderate_cq,
+		limit_qp, moderate_cq, query_efa_mr,
 	};
 	struct tern_abi_hello hello = { TERN_ABI_MAGIC, TERN_ABI_VERSION };
 	char path[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX];
