@@ -148,7 +148,7 @@ static bool key_may_invalidate(const struct tern_key *key, const struct tern_qp 
 
 int tern_key_invalidate(struct tern_qp *qp, u32 value, bool remote)
 {
-	struct tern_key *key = tern_key_find(qp->ibqp->pd, value);
+	struct tern_key *key = tern_key_find(qp->pd, value);
 	int err = -EACCES;
 
 	if (!key || (key->kind != TERN_KEY_FAST_REG && key->kind != TERN_KEY_WINDOW_2))
@@ -156,7 +156,7 @@ int tern_key_invalidate(struct tern_qp *qp, u32 value, bool remote)
 
 	/* Invalidating a key that is already invalid succeeds, whatever the tag. */
 	spin_lock(&key->lock);
-	if (key->pd == qp->ibqp->pd &&
+	if (key->pd == qp->pd &&
 	    (!key->valid || (key->value == value && key_may_invalidate(key, qp, remote)))) {
 		tern_key_set_invalid(key);
 		err = 0;
