@@ -10,6 +10,7 @@ export TERN_FUZZ_MESSAGES=${TERN_FUZZ_MESSAGES:-3000}
 
 test_packets() { fuzz_packets; }
 test_extensions() { fuzz_extensions; }
+test_xrc() { fuzz_xrc; }
 test_cable_frames() { fuzz_cable_frames; }
 test_mads() { fuzz_mads; }
 test_mpa() { fuzz_mpa; }

@@ -30,6 +30,7 @@ fuzz_roce() {
 
 fuzz_packets() { fuzz_roce packets out_of_sequence; }
 fuzz_extensions() { fuzz_roce extensions selective_starts; }
+fuzz_xrc() { libtern fuzz_roce xrc selective_starts resp_remote_access_errors; }
 
 fuzz_fabric() {
 	local n

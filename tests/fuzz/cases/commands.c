@@ -19,7 +19,7 @@
 
 /* The handles of the newest objects. */
 static struct {
-	__u32 pd, mr, mw, cq, srq, qp, ah;
+	__u32 pd, mr, mw, cq, srq, qp, ah, xrcd;
 } last;
 
 static __u32 lkey, qpn;
@@ -169,9 +169,59 @@ static void create_qp(void)
 	qp_type = qp.qp_type;
 }
 
+/* The kernel's values for XRC's two QP types are libibverbs'. */
+static void create_xrc_qp(void)
+{
+	bool target = choose(2);
+	struct ib_uverbs_create_qp qp = {
+		0, 0, target ? last.xrcd : last.pd, last.cq, last.cq, last.srq, 4, 4, 2, 2, 16, 0,
+		target ? IBV_QPT_XRC_RECV : IBV_QPT_XRC_SEND, choose(2),
+	};
+	struct tern_abi_create_qp ours = { .flags = choose(2) };
+
+	if (!CREATE(CREATE_QP, create_qp, qp, ours, ours))
+		return;
+	last.qp = response[0];
+	qpn = response[1];
+	qp_type = qp.qp_type;
+}
+
+/* A domain is private, or is shared by the uverbs file itself. */
+static void use_xrc(void)
+{
+	struct ib_uverbs_create_xsrq srq = {
+		.srq_type = IBV_SRQT_XRC, .pd_handle = last.pd, .max_wr = 4, .max_sge = 2,
+		.xrcd_handle = last.xrcd, .cq_handle = last.cq,
+	};
+	struct ib_uverbs_open_qp qp = {
+		.pd_handle = last.xrcd, .qpn = qpn, .qp_type = IBV_QPT_XRC_RECV,
+	};
+
+	switch (choose(8)) {
+	case 0:
+	case 1:
+		keep(&last.xrcd, ASK(OPEN_XRCD, open_xrcd, 0, choose(2) ? -1 : fd, O_CREAT));
+		break;
+	case 2:
+		keep(&last.srq, call(IB_USER_VERBS_CMD_CREATE_XSRQ, &srq, sizeof(srq),
+				     sizeof(struct ib_uverbs_create_srq_resp)));
+		break;
+	case 3:
+		keep(&last.qp, call(IB_USER_VERBS_CMD_OPEN_QP, &qp, sizeof(qp),
+				    sizeof(struct ib_uverbs_create_qp_resp)));
+		break;
+	case 4:
+		TELL(CLOSE_XRCD, close_xrcd, last.xrcd);
+		break;
+	default:
+		create_xrc_qp();
+	}
+}
+
 static __u32 mask_for(enum ibv_qp_state state)
 {
-	bool connected = qp_type <= IBV_QPT_UC, reliable = qp_type == IBV_QPT_RC;
+	bool xrc = qp_type == IBV_QPT_XRC_SEND || qp_type == IBV_QPT_XRC_RECV;
+	bool connected = xrc || qp_type <= IBV_QPT_UC, reliable = xrc || qp_type == IBV_QPT_RC;
 
 	if (state == IBV_QPS_INIT)
 		return IBV_QP_PKEY_INDEX | IBV_QP_PORT |
@@ -422,7 +472,7 @@ static void play(void)
 	static void (*const moves[])(void) = {
 		alloc_pd, reg_mr, create_cq, create_qp, create_ah, make, start_qp, change_qp,
 		change_qp, use, use, use, destroy, ring_doorbell, read_clock, advise, map,
-		limit_qp, moderate_cq, query_efa_mr,
+		limit_qp, moderate_cq, use_xrc, use_xrc, query_efa_mr,
 	};
 	struct tern_abi_hello hello = { TERN_ABI_MAGIC, TERN_ABI_VERSION };
 	char path[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX];

@@ -17,11 +17,11 @@ enum {
 	SEND_FIRST, WRITE_FIRST = 6, READ_REQUEST = 12, RESPONSE_FIRST, RESPONSE_MIDDLE,
 	RESPONSE_LAST, RESPONSE_ONLY, ACK, ATOMIC_ACK, COMPARE_SWAP, FETCH_ADD,
 	SEND_LAST_INVALIDATE = 22, SEND_ONLY_INVALIDATE, FLUSH = 28, ATOMIC_WRITE,
-	UC = 0x20, UD_SEND = 0x64, CNP = 0x81, REPORT = 0xc0, PROBE,
+	UC = 0x20, UD_SEND = 0x64, CNP = 0x81, XRC = 0xa0, REPORT = 0xc0, PROBE,
 };
 
 static struct pair *pairs[4], *p;
-static bool extended, bursting, selective;
+static bool xrc, extended, bursting, selective;
 static __u32 request_psn, response_psn;
 static int wire;
 
@@ -84,6 +84,9 @@ static __u8 *begin_request(__u8 opcode, __u32 psns)
 	__u8 flags = (selective ? SELECTIVE : 0) | choose(2) * ACK_REQUEST;
 
 	request_psn += psns;
+	if (xrc && opcode < UC)
+		return put_be(begin(XRC | opcode, p->b.qp->qp_num, flags, request_psn - psns), 4,
+			      p->b.srq ? srq_number(p->b.srq) : 1);
 	return begin(opcode | (p->options.type == IBV_QPT_UC && opcode < UC ? UC : 0),
 		     p->b.qp->qp_num, flags, request_psn - psns);
 }
@@ -150,7 +153,7 @@ static void datagram(void)
 
 static __u8 *begin_response(__u8 opcode, __u8 syndrome)
 {
-	__u8 *at = begin(opcode, p->b.qp->qp_num, 0, response_psn++);
+	__u8 *at = begin(opcode | (xrc ? XRC : 0), p->b.qp->qp_num, 0, response_psn++);
 
 	return opcode == RESPONSE_MIDDLE ? at : put_be(at, 4, syndrome << 24 | 1);
 }
@@ -183,7 +186,7 @@ static void exchange(void)
 	} else if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
 		finish(begin_response(ATOMIC_ACK, 0x1f) + 8, 0);
 	} else {
-		__u8 syndrome = choose_from(0x1f, 0x1f, 0x1f, 0x1f, 0x21, 0x60, 0x61 + choose(3));
+		__u8 syndrome = choose_from(0x1f, 0x1f, 0x1f, 0x1f, 0x21, 0x60, 0x61 + choose(4));
 
 		response_psn += length ? (length - 1) / MTU : 0;
 		finish(begin_response(ACK, syndrome), 0);
@@ -270,9 +273,19 @@ static void catch_up(void)
 		restart();
 }
 
+/* A message or a response may be under way. */
+static void replace_srq(void)
+{
+	flush();
+	check_eq(ibv_destroy_srq(p->b.srq), 0);
+	create_xrc_srq(&p->b, VICTIM_DEPTH);
+}
+
 static void play(void)
 {
-	p = pairs[extended ? choose(2) : choose_from(0, 0, 0, 1, 1, 2, 2, 3)];
+	if (xrc)
+		extended = choose(2);
+	p = pairs[extended || xrc ? choose(2) : choose_from(0, 0, 0, 1, 1, 2, 2, 3)];
 	change_manner();
 	restart();
 	while (more_input()) {
@@ -284,6 +297,8 @@ static void play(void)
 			*(choose(2) ? &request_psn : &response_psn) += choose(16) - 8;
 		else if (p->options.type == IBV_QPT_UD)
 			datagram();
+		else if (move == 2 && p->b.xrcd && choose(4) == 1)
+			replace_srq();
 		else if (move < 5)
 			catch_up();
 		else if (move < (extended ? 9 : 6))
@@ -300,6 +315,40 @@ static void play(void)
 	victim_check(&p->b);
 }
 
+/* The second has an SRQ, and PSNs that wrap. */
+static void create_pairs(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		pairs[i] = create_pair(.type = IBV_QPT_RC + (i ? i - 1 : 0), .depth = VICTIM_DEPTH,
+				       .srq = i == 1, .psn = i == 1 ? 0xfffff8 : 0, .timeout = 12,
+				       .rnr_timer = 1, .recv_cq_size = 1024);
+		pairs[i]->options.qp_rights |= IBV_ACCESS_FLUSH_GLOBAL;
+		victim_open(&pairs[i]->b);
+	}
+}
+
+static void swap_ports(void)
+{
+	struct port a = port_a;
+
+	port_a = port_b;
+	port_b = a;
+}
+
+/* Side B is the initiator in the first, which is made the other way round, and then the target. */
+static void create_xrc_pairs(void)
+{
+	for (size_t i = 0; i < 2; i++) {
+		swap_ports();
+		pairs[i] = create_pair(.type = IBV_QPT_XRC_SEND, .depth = VICTIM_DEPTH,
+				       .timeout = 12, .rnr_timer = 1, .recv_cq_size = 1024);
+		pairs[i]->options.qp_rights |= IBV_ACCESS_FLUSH_GLOBAL;
+		if (i == 0)
+			*pairs[i] = (struct pair){ pairs[i]->options, pairs[i]->b, pairs[i]->a };
+		victim_open(&pairs[i]->b);
+	}
+}
+
 static void fuzz_packets(void)
 {
 	struct sockaddr_storage from = address_of(&port_a, SOURCE_PORT);
@@ -310,19 +359,19 @@ static void fuzz_packets(void)
 	check_eq(connect(wire, (struct sockaddr *)&to, sizeof(to)), 0);
 	segment = 1;
 
-	/* The second has an SRQ, and PSNs that wrap. */
-	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
-		pairs[i] = create_pair(.type = IBV_QPT_RC + (i ? i - 1 : 0), .depth = VICTIM_DEPTH,
-				       .srq = i == 1, .psn = i == 1 ? 0xfffff8 : 0, .timeout = 12,
-				       .rnr_timer = 1, .recv_cq_size = 1024);
-		pairs[i]->options.qp_rights |= IBV_ACCESS_FLUSH_GLOBAL;
-		victim_open(&pairs[i]->b);
-	}
+	(xrc ? create_xrc_pairs : create_pairs)();
 	fuzz(play);
 }
 
 CASE(packets)
 {
+	fuzz_packets();
+}
+
+/* This needs libtern. */
+CASE(xrc)
+{
+	xrc = true;
 	fuzz_packets();
 }
 
