@@ -19,7 +19,7 @@
 
 /* The handles of the newest objects. */
 static struct {
-	__u32 pd, mr, mw, cq, srq, qp, ah, xrcd;
+	__u32 pd, mr, dm, mw, cq, srq, qp, ah, xrcd;
 } last;
 
 static __u32 lkey, qpn;
@@ -446,6 +446,96 @@ static void query_efa_mr(void)
 	invoke(UVERBS_OBJECT_MR, TERN_EFA_METHOD_QUERY_MR, attrs, ARRAY_SIZE(attrs));
 }
 
+/*
+ * Calls a method with sound attributes, since several are pointers that the kernel writes through.
+ * The caller distorts their values. A method that creates an object has it as its first attribute.
+ */
+static bool invoke_soundly(__u16 object, __u16 method, const struct ib_uverbs_attr *attrs,
+			   __u16 count, __u32 *handle)
+{
+	union {
+		struct ib_uverbs_ioctl_hdr header;
+		__u8 bytes[256];
+	} whole = { .header = { sizeof(whole.header) + count * sizeof(*attrs), object, method,
+				count } };
+
+	whole.header.driver_id = iwarp ? RDMA_DRIVER_SIW : RDMA_DRIVER_RXE;
+	memcpy(whole.header.attrs, attrs, count * sizeof(*attrs));
+	if (ioctl(fd, RDMA_VERBS_IOCTL, &whole))
+		return false;
+	*handle = whole.header.attrs[0].data;
+	return true;
+}
+
+static void alloc_dm(void)
+{
+	struct ib_uverbs_attr attrs[] = {
+		{ UVERBS_ATTR_ALLOC_DM_HANDLE },
+		{ UVERBS_ATTR_ALLOC_DM_LENGTH, 8, .data = choose_from(4 * KIB, 4, 200 * KIB) },
+		{ UVERBS_ATTR_ALLOC_DM_ALIGNMENT, 4, .data = choose(14) },
+	};
+
+	distort(&attrs[1].data, sizeof(attrs[1].data));
+	invoke_soundly(UVERBS_OBJECT_DM, UVERBS_METHOD_DM_ALLOC, attrs, ARRAY_SIZE(attrs),
+		       &last.dm);
+}
+
+static void reg_dm_mr(void)
+{
+	__u64 values[] = { 0, 4, choose_rights() | IBV_ACCESS_ZERO_BASED };
+
+	distort(values, sizeof(values));
+	invoke_soundly(UVERBS_OBJECT_MR, UVERBS_METHOD_DM_MR_REG, (struct ib_uverbs_attr[]){
+		{ UVERBS_ATTR_REG_DM_MR_HANDLE },
+		{ UVERBS_ATTR_REG_DM_MR_PD_HANDLE, .data = last.pd },
+		{ UVERBS_ATTR_REG_DM_MR_DM_HANDLE, .data = last.dm },
+		{ UVERBS_ATTR_REG_DM_MR_OFFSET, 8, .data = values[0] },
+		{ UVERBS_ATTR_REG_DM_MR_LENGTH, 8, .data = values[1] },
+		{ UVERBS_ATTR_REG_DM_MR_ACCESS_FLAGS, 8, .data = values[2] },
+		{ UVERBS_ATTR_REG_DM_MR_RESP_LKEY, 4, .data = (uintptr_t)&lkey },
+		{ UVERBS_ATTR_REG_DM_MR_RESP_RKEY, 4, .data = (uintptr_t)response },
+	}, 8, &last.mr);
+}
+
+static void reg_null_mr(void)
+{
+	struct ib_uverbs_reg_mr mr = { .pd_handle = last.pd, .access_flags = choose(3) };
+	struct tern_abi_reg_mr driver = { TERN_ABI_MR_NULL };
+
+	if (!call_with(IB_USER_VERBS_CMD_REG_MR, &mr, sizeof(mr), &driver, sizeof(driver),
+		       sizeof(struct ib_uverbs_reg_mr_resp)))
+		return;
+	last.mr = response[0];
+	lkey = response[1];
+}
+
+static void use_rarer_memory(void)
+{
+	struct ib_uverbs_attr query[] = {
+		{ TERN_ATTR_QUERY_DM, .data = last.dm },
+		{ TERN_ATTR_QUERY_DM_RESPONSE, sizeof(struct tern_abi_dm),
+		  .data = (uintptr_t)response },
+	};
+	struct ib_uverbs_attr dm = { UVERBS_ATTR_FREE_DM_HANDLE, .data = last.dm };
+
+	switch (choose(5)) {
+	case 0:
+		alloc_dm();
+		break;
+	case 1:
+		reg_dm_mr();
+		break;
+	case 2:
+		invoke(UVERBS_OBJECT_DM, TERN_METHOD_DM_QUERY, query, ARRAY_SIZE(query));
+		break;
+	case 3:
+		invoke(UVERBS_OBJECT_DM, UVERBS_METHOD_DM_FREE, &dm, 1);
+		break;
+	default:
+		reg_null_mr();
+	}
+}
+
 /* A context's offsets start at this page. */
 static void map(void)
 {
@@ -472,6 +562,7 @@ static void play(void)
 	static void (*const moves[])(void) = {
 		alloc_pd, reg_mr, create_cq, create_qp, create_ah, make, start_qp, change_qp,
 		change_qp, use, use, use, destroy, ring_doorbell, read_clock, advise, map,
+		use_rarer_memory,
 		limit_qp, moderate_cq, use_xrc, use_xrc, query_efa_mr,
 	};
 	struct tern_abi_hello hello = { TERN_ABI_MAGIC, TERN_ABI_VERSION };

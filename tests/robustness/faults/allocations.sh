@@ -197,6 +197,11 @@ test_rarer_verbs() {
 	first_fail 1 tern_alloc_mw recovers verbs windows.serve_uc
 	first_fail 1 tern_pager_provide recovers verbs 'paging.key_follows*'
 	first_fail 1 tern_odp_create recovers verbs 'paging.key_follows*'
+	first_fail 2 tern_rereg_user_mr recovers libtern verbs 'rereg.region_changes*'
+	first_fail 1 tern_advise_mr recovers libtern verbs 'prefetch.no_fault_follows'
+	first_fail 1 prefetch_work recovers libtern verbs 'prefetch.no_fault_follows'
+	first_fail 2 tern_reg_null_mr recovers libtern verbs 'null_region.discards*'
+	first_fail 3 tern_alloc_dm recovers libtern verbs 'device_memory.window*'
 	first_fail 2 pager_serve_waits recovers verbs 'paging.key_follows*'
 	first_fail 2 tern_backlog_append recovers verbs 'paging.every_operation*'
 	first_fail 3 ibta_attach_mcast recovers verbs 'multicast.copy_goes*'
