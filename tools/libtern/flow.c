@@ -47,7 +47,8 @@ static size_t translate_spec(struct ib_uverbs_flow_spec_hdr *to, const struct ib
 		return sizeof(from->ipv4_ext);
 	case IBV_FLOW_SPEC_IPV6:
 		copy_filter(to, sizeof(struct ib_uverbs_flow_ipv6_filter), &from->ipv6.val,
-			    &from->ipv6.mask, offsetof(struct ib_uverbs_flow_ipv6_filter, reserved));
+			    &from->ipv6.mask,
+			    offsetof(struct ib_uverbs_flow_ipv6_filter, reserved));
 		return sizeof(from->ipv6);
 	case IBV_FLOW_SPEC_TCP:
 	case IBV_FLOW_SPEC_UDP:
@@ -72,16 +73,16 @@ static int translate_specs(union create_flow *to, const struct ibv_flow_attr *at
 	const char *next = (const char *)(attr + 1);
 
 	if (attr->num_of_specs > MAX_SPECS)
-		return EINVAL;
+		return fail_with(EINVAL);
 	for (int i = 0; i < attr->num_of_specs; i++) {
 		void *spec = to->room + sizeof(to->command) + to->command.flow_attr.size;
 		const struct ibv_flow_spec *from = (const void *)next;
 		size_t size = translate_spec(spec, from);
 
 		if (!size)
-			return EOPNOTSUPP;
+			return fail_with(EOPNOTSUPP);
 		if (from->hdr.size != size)
-			return EINVAL;
+			return fail_with(EINVAL);
 		to->command.flow_attr.size += ((struct ib_uverbs_flow_spec_hdr *)spec)->size;
 		next += size;
 	}

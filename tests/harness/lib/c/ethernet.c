@@ -140,7 +140,8 @@ static void put_ip(struct frame *f, const struct frame_form *form)
 	check_eq(inet_pton(family, form->destination ?: (width > 4 ? "2001:db8:1::2" :
 							 "198.51.100.2"), addresses + width), 1);
 	if (form->ip == 6) {
-		put_be(put_be(ip, 4, 6U << 28 | form->tos << 20), 4, covered << 16 | protocol << 8 | 64);
+		put_be(ip, 4, 6U << 28 | form->tos << 20);
+		put_be(ip + 4, 4, covered << 16 | protocol << 8 | 64);
 	} else {
 		put_be(put_be(ip, 4, 0x45 << 24 | form->tos << 16 | (covered + 20)), 4, 0x4000);
 		put_be(ip + 8, 4, 64 << 24 | protocol << 16);
