@@ -17,4 +17,5 @@ test_mpa() { fuzz_mpa; }
 test_ddp() { fuzz_ddp; }
 test_srd() { fuzz_srd; }
 test_rings() { fuzz_rings; }
+test_raw() { fuzz_raw; }
 test_commands() { fuzz_commands; }

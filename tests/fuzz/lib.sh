@@ -111,6 +111,14 @@ fuzz_rings() {
 	counted da rx_read_requests req_cqe_error
 }
 
+fuzz_raw() {
+	prepare
+	links
+	libtern fuzz-cases da "$A" db "$B" 'raw.*'
+	counted db rcvd_pkts loopback_pkts
+	counted da req_cqe_error
+}
+
 fuzz_commands() {
 	local type
 

@@ -39,10 +39,10 @@ static void add_random_spec(struct rule *r)
 		add_spec(r, UDP, tcp_udp);
 		break;
 	case 6:
-		add_spec(r, ACTION_TAG, flow_tag);
+		add_spec(r, ACTION_TAG, action_tag);
 		break;
 	default:
-		add_spec(r, ACTION_DROP, drop);
+		add_spec(r, ACTION_DROP, action_drop);
 	}
 }
 

@@ -22,7 +22,7 @@ static void bad_objects(struct side *s)
 	check(ibv_dealloc_pd(s->pd));
 	check(ibv_destroy_cq(s->send_cq));
 
-	qp.qp_type = IBV_QPT_RAW_PACKET;
+	qp.qp_type = IBV_QPT_RAW_PACKET - 1;
 	check(!ibv_create_qp(s->pd, &qp));
 	qp.qp_type = IBV_QPT_RC;
 	qp.cap.max_inline_data = MIB;

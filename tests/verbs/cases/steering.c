@@ -187,9 +187,9 @@ CASE(tag_and_drop)
 
 	open_stations();
 	host = open_host(b->interface);
-	add_spec(tags, ACTION_TAG, flow_tag)->tag_id = 0xabcdef;
+	add_spec(tags, ACTION_TAG, action_tag)->tag_id = 0xabcdef;
 	station_attach(b, tags);
-	add_spec(drops = rule_for_mac(b->mac), ACTION_DROP, drop);
+	add_spec(drops = rule_for_mac(b->mac), ACTION_DROP, action_drop);
 	station_attach(b, drops);
 	station_send(a, frame(.to = b->mac));
 	check_eq(station_expect(b, sent(frame())).tag, 0xabcdef);
@@ -384,7 +384,7 @@ CASE(refusals)
 	expect_refusal(r, EINVAL);
 	add_spec(r = rule_for_port(IBV_FLOW_SPEC_UDP, 7), TCP, tcp_udp);
 	expect_refusal(r, EINVAL);
-	add_spec(r = rule_new(), ACTION_TAG, flow_tag)->tag_id = 1 << 24;
+	add_spec(r = rule_new(), ACTION_TAG, action_tag)->tag_id = 1 << 24;
 	expect_refusal(r, EINVAL);
 	spec = add_spec(r = rule_new(), ETH, eth);
 	spec->val.ether_type = htons(ETH_P_IP);

@@ -242,7 +242,7 @@ struct rule *rule_new(void)
 	return r;
 }
 
-struct ibv_flow_spec *rule_add(struct rule *r, enum ibv_flow_spec_type type, size_t size)
+void *rule_add(struct rule *r, enum ibv_flow_spec_type type, size_t size)
 {
 	struct ibv_flow_spec *spec = (void *)r + r->attr.size;
 
@@ -266,7 +266,7 @@ struct rule *rule_for_mac(const __u8 *mac)
 struct rule *rule_for_port(enum ibv_flow_spec_type protocol, __u16 port)
 {
 	struct rule *r = rule_new();
-	struct ibv_flow_spec_tcp_udp *spec = &rule_add(r, protocol, sizeof(*spec))->tcp_udp;
+	struct ibv_flow_spec_tcp_udp *spec = rule_add(r, protocol, sizeof(*spec));
 
 	spec->val.dst_port = htons(port);
 	spec->mask.dst_port = 0xffff;

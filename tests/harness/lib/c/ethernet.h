@@ -84,12 +84,10 @@ struct arrival station_expect(struct station *s, const struct frame *f);
 /* Returns a normal rule with no specs. */
 struct rule *rule_new(void);
 /* Appends a spec, which the caller fills in. */
-struct ibv_flow_spec *rule_add(struct rule *r, enum ibv_flow_spec_type type, size_t size);
-#define add_spec(r, type, member) ({					\
-	typeof(((struct ibv_flow_spec *)NULL)->member) *added;		\
-									\
-	added = (void *)rule_add(r, IBV_FLOW_SPEC_##type, sizeof(*added));	\
-})
+void *rule_add(struct rule *r, enum ibv_flow_spec_type type, size_t size);
+#define add_spec(r, type, name) \
+	({ (struct ibv_flow_spec_##name *)rule_add(r, IBV_FLOW_SPEC_##type, \
+						   sizeof(struct ibv_flow_spec_##name)); })
 struct rule *rule_for_mac(const __u8 *mac);
 struct rule *rule_for_port(enum ibv_flow_spec_type protocol, __u16 port);
 struct rule *rule_of_type(enum ibv_flow_attr_type type);
