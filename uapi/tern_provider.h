@@ -169,6 +169,8 @@ struct tern_abi_dm {
 
 /**
  * enum tern_abi_method - the methods
+ * @TERN_METHOD_QP_QUERY_OPTIONS: gives the options of a &struct tern_abi_qp. An XRC target needs
+ *	this, since ib_core passes on no response when such a QP is created or opened.
  * @TERN_METHOD_QP_RECV_DOORBELL: announces new receives; see &tern_abi_ring.flushing
  * @TERN_METHOD_QP_SEND_DOORBELL: announces new send requests. If the QP is not yet ready to send,
  *	the kernel discards all the requests in the ring, and returns EINVAL.
@@ -176,6 +178,7 @@ struct tern_abi_dm {
  * @TERN_METHOD_DM_QUERY: describes device memory, to the process that allocates or imports it
  */
 enum tern_abi_method {
+	TERN_METHOD_QP_QUERY_OPTIONS = TERN_ABI_ID(4),
 	TERN_METHOD_QP_RECV_DOORBELL = TERN_ABI_ID(5),
 	TERN_METHOD_QP_SEND_DOORBELL = TERN_ABI_ID(6),
 	TERN_METHOD_DEVICE_READ_CLOCK = TERN_ABI_ID(7),
@@ -185,12 +188,16 @@ enum tern_abi_method {
 /**
  * enum tern_abi_attr - the methods' attributes, which are mandatory
  * @TERN_ATTR_DOORBELL_QP: the QP's handle
+ * @TERN_ATTR_OPTIONS_QP: the QP's handle
+ * @TERN_ATTR_OPTIONS_RESULT: output: a &struct tern_abi_qp, with no rings
  * @TERN_ATTR_READ_CLOCK_TIME: output: a __u64 of nanoseconds
  * @TERN_ATTR_QUERY_DM: the device memory's handle
  * @TERN_ATTR_QUERY_DM_RESPONSE: output: a &struct tern_abi_dm
  */
 enum tern_abi_attr {
 	TERN_ATTR_DOORBELL_QP = TERN_ABI_ID(0),
+	TERN_ATTR_OPTIONS_QP = TERN_ABI_ID(0),
+	TERN_ATTR_OPTIONS_RESULT = TERN_ABI_ID(1),
 	TERN_ATTR_READ_CLOCK_TIME = TERN_ABI_ID(0),
 	TERN_ATTR_QUERY_DM = TERN_ABI_ID(0),
 	TERN_ATTR_QUERY_DM_RESPONSE = TERN_ABI_ID(1),

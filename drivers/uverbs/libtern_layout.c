@@ -147,12 +147,7 @@ static int libtern_create_qp(struct tern_qp *qp, struct ib_udata *udata)
 	if (command.flags & ~TERN_ABI_QP_BYPASS || command.opcodes & ~qp->transport->opcodes)
 		return -EOPNOTSUPP;
 
-	if (qp->transport->options)
-		response.ece_options = qp->transport->options(qp) | TERN_ECE_CHOSEN;
-	/* A READ's data is placed by the send side. */
-	if (qp->sq.side.in_order && qp->rq.side.in_order)
-		response.ordered_opcodes = qp->transport->ordered_opcodes;
-
+	tern_libtern_describe_options(qp, &response);
 	if (tern_qp_has_send_ring(qp))
 		err = libtern_create_ring(&qp->sq.ring, stride, udata, &response.send);
 	if (!err && tern_qp_has_send_ring(qp) && command.flags & TERN_ABI_QP_BYPASS)

@@ -7,7 +7,25 @@
  */
 #include <tern_ece.h>
 
+#include "command.h"
 #include "queues.h"
+
+/* An XRC target alone has to ask for its options, once. If that fails, the QP has none. */
+void ece_learn_options(struct qp *qp)
+{
+	struct ibv_qp *ibv = &qp->verbs.ibv;
+	struct tern_abi_qp response = {};
+	struct method method;
+
+	if (qp->ece.supported || ibv->qp_type != IBV_QPT_XRC_RECV)
+		return;
+	method_begin(&method, ibv->context, UVERBS_OBJECT_QP, TERN_METHOD_QP_QUERY_OPTIONS);
+	method_object(&method, TERN_ATTR_OPTIONS_QP, ibv->handle);
+	method_out(&method, TERN_ATTR_OPTIONS_RESULT, &response, sizeof(response));
+	method_call(&method);
+	qp->ordered_opcodes = response.ordered_opcodes;
+	qp->ece.supported = response.ece_options;
+}
 
 /*
  * librdmacm returns a server's options under the client's vendor id. Another vendor would misread
@@ -17,6 +35,7 @@ static int query_ece(struct ibv_qp *qp, struct ibv_ece *result)
 {
 	const struct ece *ece = &to_qp(qp)->ece;
 
+	ece_learn_options(to_qp(qp));
 	if (!ece->supported)
 		return fail_with(EOPNOTSUPP);
 	*result = (struct ibv_ece) {
@@ -34,6 +53,7 @@ static int set_ece(struct ibv_qp *qp, struct ibv_ece *wanted)
 {
 	struct ece *ece = &to_qp(qp)->ece;
 
+	ece_learn_options(to_qp(qp));
 	if (!ece->supported)
 		return fail_with(EOPNOTSUPP);
 	if (wanted->comp_mask)

@@ -169,6 +169,7 @@ static int query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 /* An older libibverbs checks no flags, and passes the result on as it is. */
 static int query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode opcode, uint32_t flags)
 {
+	ece_learn_options(to_qp(qp));
 	if (flags & ~(IN_ORDER_RETURN_CAPS | IN_ORDER_DEVICE_ONLY) || (__u32)opcode >= 32 ||
 	    !(to_qp(qp)->ordered_opcodes & 1U << opcode))
 		return 0;

@@ -111,6 +111,9 @@ static inline struct xrcd *to_xrcd(struct ibv_xrcd *xrcd)
 	return (struct xrcd *)xrcd;
 }
 
+/* ece.c: makes sure that @ece and @ordered_opcodes of a QP are set. */
+void ece_learn_options(struct qp *qp);
+
 /* poll.c */
 void poll_set_operations(struct ibv_cq_ex *cq);
 
