@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # The order in which a message's bytes appear, and what ibv_query_qp_data_in_order() says of it.
-# long run: on_iwarp
+# long run: on_iwarp other_services
 
 . "$TOP/tests/verbs/lib.sh"
 
@@ -16,10 +16,10 @@ test_through_loss() {
 	libtern rises db out_of_sequence 1 cases da "$A" db "$B" 'in_order.on_request_every*'
 }
 
-test_unreliable_services() {
+test_other_services() {
 	tern_only
 	option data_in_order Y tern_core
-	libtern with_bursts "$A" "$B" 'in_order.*unreliable*'
+	libtern with_bursts "$A" "$B" 'in_order.*other_services'
 }
 
 test_on_iwarp() {

@@ -15,7 +15,7 @@ test_on_iwarp() {
 	tern_only
 	wire
 	rnics
-	libtern cases da "$A" db "$B" 'rate_limit.[!gum]*'
+	libtern cases da "$A" db "$B" 'rate_limit.[!gumx]*'
 }
 
 test_on_infiniband() {

@@ -8,7 +8,7 @@
 
 test_through_each_provider() {
 	tern_only
-	stock with_bursts "$A" "$B" 'remote_flush.*'
+	stock with_bursts "$A" "$B" 'remote_flush.[!l]*'
 	libtern cases da "$A" db "$B" 'remote_flush.*'
 }
 
@@ -19,7 +19,7 @@ test_on_infiniband() {
 
 test_on_one_device() {
 	tern_only
-	on_one_device "$A" 'remote_flush.*'
+	libtern on_one_device "$A" 'remote_flush.*'
 }
 
 test_with_loss() {

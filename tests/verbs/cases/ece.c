@@ -92,6 +92,16 @@ CASE(roce_without_bursts)
 	expect_use(p, false, true);
 }
 
+CASE(roce_xrc_target_declines)
+{
+	struct pair *p = create_pair(.type = IBV_QPT_XRC_SEND);
+
+	check_eq(options_of(&p->a), EVERYTHING);
+	check_eq(choose(&p->b, TERN_ECE_VENDOR_ID, ONLY_BURSTS), ONLY_BURSTS);
+	pair_connect(p);
+	expect_use(p, true, false);
+}
+
 CASE(roce_other_vendors_and_no_ece_restrict_nothing)
 {
 	struct pair *p = create_pair();

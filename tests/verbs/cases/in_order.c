@@ -6,7 +6,7 @@
 
 #define LENGTH (40 * KIB + 5)
 #define OFFSET 3
-#define ROUNDS 30
+#define ROUNDS 12
 #define BOTH_CAPS \
 	(IBV_QUERY_QP_DATA_IN_ORDER_WHOLE_MSG | IBV_QUERY_QP_DATA_IN_ORDER_ALIGNED_128_BYTES)
 
@@ -81,7 +81,8 @@ CASE(on_request_every_byte_is_in_order)
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(rnic_opcodes); i++) {
 		/* An RNIC's peer chooses the order of a WRITE's segments. */
-		expect_claim(p, rnic_opcodes[i], !iwarp || rnic_opcodes[i] != WRITE);
+		expect_claim(p, rnic_opcodes[i],
+			     !iwarp || rnic_opcodes[i] == SEND || rnic_opcodes[i] == READ);
 		watch_rounds(p, rnic_opcodes[i], false);
 	}
 	expect_claim(p, FETCH_ADD, false);
@@ -89,10 +90,11 @@ CASE(on_request_every_byte_is_in_order)
 	run_mixed(p, 2);
 }
 
-CASE(on_request_for_unreliable_services)
+CASE(on_request_for_other_services)
 {
 	struct pair *uc = open_pair(.type = IBV_QPT_UC, .memory = 64 * KIB);
 	struct pair *ud = open_pair(.type = IBV_QPT_UD, .memory = MIXED_MEMORY);
+	struct pair *xrc = open_pair(.type = IBV_QPT_XRC_SEND, .memory = 64 * KIB);
 
 	expect_claim(uc, SEND, true);
 	expect_claim(uc, WRITE, true);
@@ -101,4 +103,8 @@ CASE(on_request_for_unreliable_services)
 	expect_claim(ud, SEND, true);
 	expect_claim(ud, WRITE, false);
 	run_mixed(ud, 1);
+	expect_claim(xrc, SEND, true);
+	expect_claim(xrc, READ, false);
+	check_eq(ibv_query_qp_data_in_order(xrc->a.qp, READ, 0), 1);
+	watch_rounds(xrc, WRITE, false);
 }

@@ -66,6 +66,7 @@ CASE(capabilities)
 	check(ibv_is_qpt_supported(caps->supported_qpts, IBV_QPT_RC));
 	check_eq(ibv_is_qpt_supported(caps->supported_qpts, IBV_QPT_UC), !iwarp);
 	check_eq(ibv_is_qpt_supported(caps->supported_qpts, IBV_QPT_UD), !iwarp);
+	check_eq(ibv_is_qpt_supported(caps->supported_qpts, IBV_QPT_XRC_SEND), !iwarp);
 	check(!ibv_is_qpt_supported(caps->supported_qpts, IBV_QPT_XRC_RECV));
 }
 
@@ -87,6 +88,15 @@ CASE(paced_mixture_of_requests)
 
 	limit(&p->a, 20000, 3000);
 	run_mixed(p, 4);
+}
+
+CASE(xrc_initiator)
+{
+	struct pair *p = with_bursts(open_pair(.type = IBV_QPT_XRC_SEND, .memory = 64 * KIB));
+
+	check_eq(try_limit(&p->b, 2000, 0), EOPNOTSUPP);
+	limit(&p->a, 2000, 0);
+	expect_paced(p, SEND, 4, 10000, 2000, 0);
 }
 
 CASE(unreliable_services)

@@ -10,7 +10,7 @@
 struct pair *create_flushing_pair(struct options options)
 {
 	struct ibv_qp_init_attr_ex attr = {
-		.qp_type = IBV_QPT_RC,
+		.qp_type = options.type ?: IBV_QPT_RC,
 		.cap = { 64, 1, SGE_LIMIT, 1, INLINE_LIMIT },
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
 		.send_ops_flags = IBV_QP_EX_WITH_FLUSH,
@@ -40,6 +40,8 @@ void post_flush(struct pair *p, __u64 id, struct scope flush)
 	qp->wr_id = id;
 	qp->wr_flags = IBV_SEND_SIGNALED;
 	ibv_wr_flush(qp, flush.rkey, flush.address, flush.length, flush.type, flush.level);
+	if (p->b.xrcd)
+		ibv_wr_set_xrc_srqn(qp, srq_number(p->b.srq));
 	check_eq(ibv_wr_complete(qp), 0);
 }
 
@@ -181,4 +183,26 @@ CASE(behind_a_write_that_waits_for_pages)
 	post(p, &w);
 	run_flush(p, all_of(mr), IBV_WC_SUCCESS);
 	check(!memcmp(memory, p->a.memory, 16 * KIB));
+}
+
+CASE(libtern_refuses_a_range_that_no_reth_holds)
+{
+	struct pair *p = open_flushing((struct options){});
+	struct scope flush = all_of(p->b.mr);
+
+	flush.length += 4096ULL * MIB;
+	expect_refusal(p, flush, IBV_WC_LOC_LEN_ERR);
+	flush.level = IBV_FLUSH_MR;
+	run_flush(p, flush, IBV_WC_SUCCESS);
+}
+
+CASE(libtern_on_xrc_uses_the_pd_of_the_srq)
+{
+	struct pair *p = with_bursts(open_flushing((struct options){ .type = IBV_QPT_XRC_SEND }));
+	struct ibv_mr *elsewhere = register_memory(&p->b, ibv_alloc_pd(p->b.context),
+						   ALL_RIGHTS | IBV_ACCESS_FLUSH_GLOBAL);
+
+	run_flush(p, all_of(p->b.mr), IBV_WC_SUCCESS);
+	transfer(p, SEND, 0, 3 * MTU);
+	run_flush(p, all_of(elsewhere), IBV_WC_REM_ACCESS_ERR);
 }
