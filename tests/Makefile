@@ -18,7 +18,7 @@ all: $(FOLDERS)
 # What the tests of each folder need. Any test can run through libtern.
 $(FOLDERS): libtern
 applications: loading ternctl
-fuzz: $(BIN)/fuzz-cases $(BIN)/srd-cases ternctl
+fuzz: $(BIN)/fuzz-cases $(BIN)/srd-cases libtern ternctl
 kunit:
 network: $(BIN)/network-cases $(BIN)/verbs-cases
 protocols: $(BIN)/srd-cases $(BIN)/verbs-cases ternctl

@@ -119,6 +119,9 @@ static int query_device_ex(struct ibv_context *context,
 		return error;
 
 	all = all_attrs(&response);
+	/* The kernel lists its transports' types. Raw packet QPs, if any, are always paced. */
+	if (all.raw_packet_caps)
+		own.paced_qp_types |= 1U << IBV_QPT_RAW_PACKET;
 	if (own.paced_qp_types)
 		all.packet_pacing_caps =
 			(struct ibv_packet_pacing_caps) { 1, UINT32_MAX, own.paced_qp_types };
