@@ -61,6 +61,8 @@ test_perftest() {
 	carries wa tx 8000000 srd_perftest ib_send_bw -s 8192 -n 1000
 	carries wa rx 13000000 srd_perftest ib_read_bw -s 65536 -n 200
 	carries wa tx 13000000 srd_perftest ib_write_bw -s 65536 -n 200
+	carries wa tx 4000000 srd_perftest ib_write_bw --write_with_imm -s 20000 -n 200
+	carries wa tx 6400 srd_perftest ib_write_lat -I 0 -s 32 -n 200
 	carries wa tx 6400 srd_perftest ib_send_lat -s 32 -n 200
 	carries wa rx 6400 srd_perftest ib_read_lat -s 32 -n 200
 }

@@ -62,7 +62,9 @@ CASE(restart_of_the_receiver_aborts_only_a_write_that_began)
 	/* All but the last packet are placed, and that one finds no receive. */
 	post_write_imm(a, &to, 1, 0, 20000);
 	expect_no_completion(a->send_cq);
+	MUTE("wb");
 	b = restart(&port_b, RELINK_B);
+	UNMUTE("wb");
 	expect_completion(a->send_cq, 1, TERN_EFA_ABORTED);
 
 	to = aim_write(a, b);
