@@ -3,6 +3,7 @@
 
 import os
 import struct
+import subprocess
 
 import pyverbs.enums as e
 from pyverbs.qp import QP, QPCap, QPInitAttrEx
@@ -132,6 +133,21 @@ def test_srq_that_goes_within_a_message_is_a_violation(opcodes):
     peer.expect_violation(1)
     peer.expect_nothing()
     peer.near.expect_memory({0: data})
+
+
+def test_srq_that_goes_within_a_response_ends_the_read():
+    """The link is so slow that the whole response would take over half a minute."""
+    peer, packets = XrcPeer(size=16384 * MTU), 0
+    subprocess.run("tc qdisc add dev wa root tbf rate 1mbit burst 2000 limit 1000000".split(), check=True)
+    try:
+        peer.send(p.READ_REQUEST, 0, length=16384 * MTU)
+        peer.expect(p.READ_FIRST, 0)
+        peer.near.srq.close()
+        while (packet := peer.receive()).opcode == p.XRC | p.READ_MIDDLE:
+            packets += 1
+    finally:
+        subprocess.run("tc qdisc del dev wa root".split(), check=True)
+    equal((packet.opcode, packet.psn, packet.syndrome), (p.XRC | p.ACK, 1 + packets, p.NAK_ACCESS))
 
 
 def test_repeated_read_of_another_srq_leaves_the_present_message_alone():
