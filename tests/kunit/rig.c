@@ -15,6 +15,11 @@ struct rig_device {
 	struct rig *rig;
 };
 
+struct rig_arrival {
+	struct tern_arrival arrival;
+	struct rig *rig;
+};
+
 static u32 no_features(const struct tern_av *av)
 {
 	return 0;
@@ -45,6 +50,10 @@ static u32 tx_seed(struct tern_flow *flow, u32 len, u32 index)
 
 static u32 rx_seed(struct tern_arrival *arrival, u32 len, u32 index)
 {
+	struct rig *rig = container_of(arrival, struct rig_arrival, arrival)->rig;
+
+	if (rig->before_icrc)
+		rig->before_icrc(rig);
 	return len;
 }
 
@@ -306,10 +315,11 @@ static void spoil_packets(struct rig *rig, struct sk_buff *skb)
 
 void rig_carry(struct rig *rig, struct sk_buff *skb)
 {
-	struct tern_arrival arrival = {
-		.packet_len = skb_shinfo(skb)->gso_size,
-		.entropy = skb->mark,
-		.congested = rig->mark && happens(rig, rig->mark),
+	struct rig_arrival came = {
+		.arrival.packet_len = skb_shinfo(skb)->gso_size,
+		.arrival.entropy = skb->mark,
+		.arrival.congested = rig->mark && happens(rig, rig->mark),
+		.rig = rig,
 	};
 
 	if (happens(rig, rig->delay)) {
@@ -321,7 +331,7 @@ void rig_carry(struct rig *rig, struct sk_buff *skb)
 		spoil_packets(rig, skb);
 		local_bh_disable();
 		rcu_read_lock();
-		tern_hca_receive(to_tern_hca(rig->dev), skb, 0, &arrival);
+		tern_hca_receive(to_tern_hca(rig->dev), skb, 0, &came.arrival);
 		rcu_read_unlock();
 		local_bh_enable();
 	}

@@ -35,6 +35,7 @@ struct rig {
 	struct sk_buff_head wire;
 	struct rnd_state rnd;
 	u32 lose, repeat, delay, damage, mark;	/* in 1000 packets */
+	void (*before_icrc)(struct rig *rig);	/* is called for each packet that arrives */
 	bool times_out;			/* with selective repeat too, silence is that long */
 };
 

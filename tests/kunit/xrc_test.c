@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What XRC adds to RC: an SRQ that may go at any packet, and that supplies the PD and the CQ. */
+#include <tern/core/crc32.h>
+
+#include "../../drivers/ibta/ibta.h"
 #include "rig.h"
+
+#define MTU	256
 
 /* A message of this length takes several bursts. */
 #define LONG	(RIG_MEMORY / 2)
@@ -64,6 +69,46 @@ static void a_write_stops_when_its_srq_goes(struct kunit *test)
 	xrc_lose_the_srq_during(test->priv, IB_WR_RDMA_WRITE);
 }
 
+/* The index of the packet that names another SRQ. */
+#define WRONG	10
+
+/* The ordinary path places a packet before it checks the next. A batch is checked as a whole. */
+static u32 checks, most_unplaced;
+
+static void xrc_note_unplaced(struct rig *rig)
+{
+	u32 placed = (u8 *)memchr(rig->far.memory, 0, RIG_MEMORY) - rig->far.memory;
+
+	if (checks < WRONG)
+		most_unplaced = max(most_unplaced, checks++ - placed / MTU);
+}
+
+static void prediction_batches_packets_up_to_one_that_names_another_srq(struct kunit *test)
+{
+	u8 packet[TERN_BTH_LEN + TERN_XRCETH_LEN + MTU + TERN_ICRC_LEN];
+	u32 covered = sizeof(packet) - TERN_ICRC_LEN;
+	struct rig *rig = test->priv;
+	struct sk_buff *burst;
+
+	memset(rig->near.memory, 1, LONG);
+	rig_connect(rig, 0, TERN_FEATURE_BURSTS);
+	xrc_post(rig, IB_WR_SEND, 20 * MTU);
+	burst = skb_dequeue(&rig->wire);
+	KUNIT_ASSERT_EQ(test, skb_copy_bits(burst, WRONG * sizeof(packet), packet, covered), 0);
+	packet[TERN_BTH_LEN + TERN_XRCETH_LEN - 1] ^= 1;
+	packet[TERN_BTH_VARIANT_BYTE] = 0xff;
+	put_unaligned_le32(~tern_crc32(sizeof(packet), packet, covered), packet + covered);
+	skb_store_bits(burst, WRONG * sizeof(packet), packet, sizeof(packet));
+
+	checks = 0;
+	most_unplaced = 0;
+	rig->before_icrc = xrc_note_unplaced;
+	rig_carry(rig, burst);
+	KUNIT_EXPECT_EQ(test, most_unplaced, WRONG - 2);
+	KUNIT_EXPECT_EQ(test, rig_wait(rig, &rig->near).status, IB_WC_REM_INV_REQ_ERR);
+	KUNIT_EXPECT_PTR_EQ(test, memchr(rig->far.memory, 0, LONG), rig->far.memory + WRONG * MTU);
+}
+
 static void a_send_invalidates_a_key_of_the_srqs_pd(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -96,6 +141,7 @@ static void a_kernel_targets_completions_go_with_it(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_send_stops_when_its_srq_goes),
 	KUNIT_CASE(a_write_stops_when_its_srq_goes),
+	KUNIT_CASE(prediction_batches_packets_up_to_one_that_names_another_srq),
 	KUNIT_CASE(a_send_invalidates_a_key_of_the_srqs_pd),
 	KUNIT_CASE(a_kernel_targets_completions_go_with_it),
 	{}
