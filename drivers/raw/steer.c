@@ -56,7 +56,7 @@ static struct sk_buff *steer_make_segments(struct sk_buff *skb)
 	__skb_push(clone, -skb_mac_offset(clone));
 	if (skb_is_gso(clone)) {
 		/* Segmentation writes to the headers. With no features, it sums as it copies. */
-		list = skb_unclone(clone, GFP_ATOMIC) ? NULL : __skb_gso_segment(clone, 0, true);
+		list = skb_unclone(clone, GFP_ATOMIC) ? NULL : __skb_gso_segment(clone, 0, false);
 		consume_skb(clone);
 		if (IS_ERR(list))
 			return NULL;
