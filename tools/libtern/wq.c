@@ -123,14 +123,20 @@ static void forget_wq_completions(const struct ibv_wq *wq)
 
 static int modify_wq(struct ibv_wq *wq, struct ibv_wq_attr *attr)
 {
-	int error = modify_in_kernel(wq, (struct ib_uverbs_ex_modify_wq) {
+	int error;
+
+	/* ib_uverbs refuses an unknown state too, but then leaks its reference to the queue. */
+	if ((attr->attr_mask & IBV_WQ_ATTR_STATE && attr->wq_state > IBV_WQS_ERR) ||
+	    (attr->attr_mask & IBV_WQ_ATTR_CURR_STATE && attr->curr_wq_state > IBV_WQS_ERR))
+		return fail_with(EINVAL);
+
+	error = modify_in_kernel(wq, (struct ib_uverbs_ex_modify_wq) {
 		.attr_mask = attr->attr_mask,
 		.wq_state = attr->wq_state,
 		.curr_wq_state = attr->curr_wq_state,
 		.flags = attr->attr_mask & IBV_WQ_ATTR_FLAGS ? attr->flags : 0,
 		.flags_mask = attr->attr_mask & IBV_WQ_ATTR_FLAGS ? attr->flags_mask : 0,
 	});
-
 	if (error || !(attr->attr_mask & IBV_WQ_ATTR_STATE))
 		return error;
 	wq->state = attr->wq_state;

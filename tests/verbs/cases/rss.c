@@ -218,6 +218,7 @@ CASE(objects_in_use_stay)
 	check_eq(ibv_destroy_wq(wqs[0]), EBUSY);
 	check_eq(ibv_destroy_rwq_ind_table(table), 0);
 	check_eq(ibv_destroy_cq(b->side.recv_cq), EBUSY);
+	check_eq(try_wq_state(wqs[0], IBV_WQS_UNKNOWN), EINVAL);
 	for (unsigned int i = 0; i < ARRAY_SIZE(wqs); i++)
 		check_eq(ibv_destroy_wq(wqs[i]), 0);
 	check_eq(ibv_destroy_cq(b->side.recv_cq), 0);
