@@ -18,6 +18,8 @@ static s64 run_greedy_sender(struct kunit *test, u32 kbps, u32 burst, u32 late_n
 	struct tern_rate_limit limit = {};
 	u64 start = NSEC_PER_SEC, now = start;
 	s64 sent = 0, earned = 0;
+	/* In 200 us, each 40 kb/s earns a byte. */
+	s64 depth = burst ?: DIV_ROUND_UP_ULL(kbps, 40);
 
 	tern_rate_limit_set(&limit, kbps, burst, now);
 	for (int step = 0; step < STEPS; step++) {
@@ -32,7 +34,7 @@ static s64 run_greedy_sender(struct kunit *test, u32 kbps, u32 burst, u32 late_n
 		} while ((allowance = tern_rate_limit_allowance(&limit, now)));
 
 		earned = mul_u64_u32_div(now - start, kbps, TERN_BYTE_NS);
-		KUNIT_ASSERT_LE(test, sent, earned + (burst ?: kbps / 40) + PACKET);
+		KUNIT_ASSERT_LE(test, sent, earned + depth + PACKET);
 		KUNIT_ASSERT_GT(test, tern_rate_limit_due(&limit), now);
 		now = tern_rate_limit_due(&limit) + below(&rnd, late_ns + 1);
 	}
