@@ -4,7 +4,8 @@
 # long run
 
 test_both_ways() {
-	local ours="verbs-cases dev $HERE dev $HERE flush_peer.*" its="verbs-cases dev $PEER dev $PEER flush_peer.*"
+	local ours="verbs-cases dev $HERE dev $HERE flush_peer.*"
+	local its="$TOP/build/tests/bin/verbs-cases dev $PEER dev $PEER flush_peer.*"
 
 	meet_peer
 	rises dev rx_flush_requests 20 to_peer "$its" "SERVER=$PEER libtern $ours"
