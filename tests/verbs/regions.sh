@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 # Re-registration, prefetch, the null region, device memory and dma-bufs, through Tern's provider.
 # Only Debian's kernels from 6.12 on have udmabuf.
-# on a stock kernel: dmabuf
-# long run: iwarp infiniband one_device
+# on a stock kernel: dmabuf*
+# long run: iwarp infiniband one_device dmabuf_on_iwarp
 
 . "$TOP/tests/verbs/lib.sh"
 . "$TOP/tests/protocols/ib/lib.sh"
@@ -45,4 +45,13 @@ test_dmabuf() {
 	[[ -e /dev/udmabuf ]] || skip 'the kernel has no udmabuf'
 	use_libtern
 	with_bursts "$A" "$B" 'dmabuf.*'
+}
+
+test_dmabuf_on_iwarp() {
+	tern_only
+	[[ -e /dev/udmabuf ]] || skip 'the kernel has no udmabuf'
+	wire
+	iwarp_option crc N
+	rnics
+	libtern carries wa tx 200000 cases da "$A" db "$B" 'dmabuf.*'
 }

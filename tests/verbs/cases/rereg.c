@@ -10,6 +10,7 @@
 #define PD IBV_REREG_MR_CHANGE_PD
 #define RIGHTS IBV_REREG_MR_CHANGE_ACCESS
 #define SIZE (3 * PAGE)
+#define DEVICE_FLUSH_PERSISTENT 0x8000000000
 
 static struct ibv_mr *fresh_region(struct ibv_pd *pd, unsigned int rights)
 {
@@ -227,4 +228,19 @@ CASE(old_memory_is_left_alone_from_the_return_on)
 		check_eq(pthread_join(thread, NULL), 0);
 		expect_memory(p);
 	}
+}
+
+CASE(ordinary_memory_cannot_grant_persistent_flushes)
+{
+	unsigned int rights = ALL_RIGHTS | IBV_ACCESS_FLUSH_PERSISTENT;
+	struct side *b = &create_pair()->b;
+	struct ibv_device_attr_ex attr;
+	int error;
+
+	/* ib_core refuses the flag itself on a device, or a kernel, that has no FLUSH. */
+	check_eq(ibv_query_device_ex(b->context, NULL, &attr), 0);
+	check(!ibv_reg_mr(b->pd, b->memory, b->size, rights));
+	error = errno;
+	check(error == EINVAL || !(attr.device_cap_flags_ex & DEVICE_FLUSH_PERSISTENT));
+	expect_failure(ibv_rereg_mr(b->mr, RIGHTS, NULL, NULL, 0, rights), error);
 }
