@@ -345,6 +345,8 @@ static void create_xrc_pairs(void)
 		pairs[i]->options.qp_rights |= IBV_ACCESS_FLUSH_GLOBAL;
 		if (i == 0)
 			*pairs[i] = (struct pair){ pairs[i]->options, pairs[i]->b, pairs[i]->a };
+		pairs[i]->a.port = &port_a;
+		pairs[i]->b.port = &port_b;
 		victim_open(&pairs[i]->b);
 	}
 }
