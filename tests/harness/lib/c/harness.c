@@ -18,7 +18,7 @@ bool bursts_expected, iwarp, stock_rnic;
 static struct {
 	char name[96];
 	void (*run)(void);
-} cases[384];
+} cases[1024];
 static unsigned int nr_cases;
 static char latest_note[128];
 
