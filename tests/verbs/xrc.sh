@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # XRC, which only libtern offers.
-# long run: *_by_go_back_n on_one_device perftest_* infiniband_with* tools_* rdma_cm
+# long run: *_by_go_back_n on_one_device perftest_* infiniband_with* tools_* rdma_cm loss capture
 
 . "$TOP/tests/verbs/lib.sh"
 . "$TOP/tests/protocols/ib/lib.sh"
