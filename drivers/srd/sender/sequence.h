@@ -45,7 +45,10 @@ static inline u32 srd_part_first_pending(const struct srd_write_part *part)
 	return part->psn + __ffs64(part->pending);
 }
 
-/* Returns how far before @psn the oldest PSN without a status is, or 0 if there is none. */
+/*
+ * Returns how far before @psn the oldest PSN without a status is, or 0 if there is none. If @psn is
+ * being resent, the oldest request of the other kind may come after it, so distances are signed.
+ */
 static inline u16 srd_sequence_una_offset(struct srd_sender *sender, u32 psn)
 {
 	const struct srd_write_part *part;
@@ -53,7 +56,8 @@ static inline u16 srd_sequence_una_offset(struct srd_sender *sender, u32 psn)
 
 	send = list_first_entry_or_null(&sender->sends.in_flight, struct srd_wr, node);
 	part = list_first_entry_or_null(&sender->write_parts, struct srd_write_part, node);
-	return max(send ? psn - send->wqe.psn : 0, part ? psn - srd_part_first_pending(part) : 0);
+	return max_t(s32, send ? psn - send->wqe.psn : 0,
+		     part ? psn - srd_part_first_pending(part) : 0);
 }
 
 /* Returns how many of @wanted new PSNs may go now, and steers the burst to their path. */

@@ -42,6 +42,30 @@ CASE(many_at_once)
 	write_numbered(300, 40000);
 }
 
+/* The two kinds share one sequence, so a lost packet of either has later ones of the other. */
+CASE(many_among_sends)
+{
+	enum { PAIRS = 16, LENGTH = 3000 };
+	struct node *a = open_node(&port_a), *b = open_node(&port_b);
+	__u64 malformed = read_counter(b, "rx_malformed");
+	struct target to = aim_write(a, b);
+
+	for (int round = 0; round < 10; round++) {
+		random_fill(a->memory, PAIRS * LENGTH);
+		for (int i = 0; i < PAIRS; i++) {
+			post_receive(b, 1, 0, 0);
+			post_write(a, &to, 2, i * LENGTH, LENGTH);
+			post_send(a, &to, 2, 0, 0);
+		}
+		for (int i = 0; i < 2 * PAIRS; i++)
+			expect_completion(a->send_cq, 2, TERN_EFA_OK);
+		for (int i = 0; i < PAIRS; i++)
+			expect_completion(b->recv_cq, 1, TERN_EFA_OK);
+		check(!memcmp(a->memory, b->memory, PAIRS * LENGTH));
+	}
+	check_eq(read_counter(b, "rx_malformed"), malformed);
+}
+
 CASE(a_completion_names_the_writer)
 {
 	struct node *a = open_node(&port_a), *b = open_node(&port_b);
