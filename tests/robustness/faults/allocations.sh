@@ -312,5 +312,6 @@ test_srd() {
 	srds
 	each_fails srd_verbs 'messages.inline*'
 	first_fail 2 srd_read_transmit survives srd_verbs 'messages.many_reads*'
+	first_fail 2 srd_write_add_new survives srd_verbs 'writes.many_at_once'
 	first_fail 2 srd_respond_enqueue survives srd_verbs 'messages.many_reads*'
 }
