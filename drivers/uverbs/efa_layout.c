@@ -68,7 +68,8 @@ static int efa_alloc_ucontext(struct ib_udata *udata)
 	return tern_write_response(udata, &response, sizeof(response));
 }
 
-static int efa_query_device(struct ib_device_attr *attr, struct ib_udata *udata)
+static int efa_query_device(const struct tern_device *dev, struct ib_device_attr *attr,
+			    struct ib_udata *udata)
 {
 	struct tern_efa_device response = {
 		.max_send_wr = MAX_SEND_WR,

@@ -67,16 +67,11 @@ static u32 libtern_paced_qp_types(const struct tern_device *dev)
 	return types;
 }
 
-static int libtern_query_device(struct ib_device_attr *attr, struct ib_udata *udata)
+static int libtern_query_device(const struct tern_device *dev, struct ib_device_attr *attr,
+				struct ib_udata *udata)
 {
-	/* This command names no object, so tern_udata_context() cannot be used. */
-	struct uverbs_attr_bundle *bundle = container_of(udata, typeof(*bundle), driver_udata);
-	struct ib_ucontext *context = ib_uverbs_get_ucontext(bundle);
-	struct tern_abi_device response = {};
+	struct tern_abi_device response = { .paced_qp_types = libtern_paced_qp_types(dev) };
 
-	if (IS_ERR(context))
-		return PTR_ERR(context);
-	response.paced_qp_types = libtern_paced_qp_types(to_tern_device(context->device));
 	/* A ring that uses every slot holds one request more. */
 	attr->max_qp_wr++;
 	attr->max_dm_size = TERN_MAX_DM_SIZE;

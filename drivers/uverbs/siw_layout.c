@@ -262,7 +262,8 @@ static bool siw_discard(struct tern_ring *ring)
 }
 
 /* The provider can post no atomic and bind no window. */
-static int siw_query_device(struct ib_device_attr *attr, struct ib_udata *udata)
+static int siw_query_device(const struct tern_device *dev, struct ib_device_attr *attr,
+			    struct ib_udata *udata)
 {
 	attr->atomic_cap = IB_ATOMIC_NONE;
 	attr->odp_caps.per_transport_caps.rc_odp_caps &= ~IB_ODP_SUPPORT_ATOMIC;

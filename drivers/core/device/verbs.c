@@ -134,7 +134,7 @@ static int tern_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 	device_add_optional_caps(dev, layout, attr);
 	if (driver->raw && layout->every_verb)
 		driver->raw->add_caps(dev, attr);
-	return layout->query_device ? layout->query_device(attr, udata) : 0;
+	return layout->query_device ? layout->query_device(dev, attr, udata) : 0;
 }
 
 static int tern_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *attr)

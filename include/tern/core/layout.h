@@ -10,6 +10,7 @@
 #include <rdma/uverbs_ioctl.h>
 
 struct tern_av;
+struct tern_device;
 struct tern_dm_store;
 struct tern_mapping;
 struct tern_qp;
@@ -109,8 +110,8 @@ static inline struct tern_dm *to_tern_dm(struct ib_dm *ibdm)
  * @is_requested: returns whether the driver's part of a command asks for this layout; needed only
  *	for &tern_driver.libtern
  * @abi_version: the version that the sysfs file provider_abi shows, for the same layout
- * @query_device: lowers the device's limits to the provider's, and writes the provider's part of
- *	the response; may be NULL
+ * @query_device: adjusts the device's attributes to the provider, and writes the provider's part
+ *	of the response; may be NULL
  * @max_sge: the most scatter entries that a request can have
  * @max_inline: the most bytes of inline data that a request can have
  * @last_ah: the highest number that an address handle can have
@@ -167,7 +168,8 @@ struct tern_layout {
 	const struct uapi_definition *ioctls;
 	bool (*is_requested)(struct ib_udata *udata);
 	u32 abi_version;
-	int (*query_device)(struct ib_device_attr *attr, struct ib_udata *udata);
+	int (*query_device)(const struct tern_device *dev, struct ib_device_attr *attr,
+			    struct ib_udata *udata);
 
 	u32 max_sge;
 	u32 max_inline;
