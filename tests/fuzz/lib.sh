@@ -33,18 +33,8 @@ fuzz_extensions() { fuzz_roce extensions selective_starts; }
 fuzz_xrc() { libtern fuzz_roce xrc selective_starts resp_remote_access_errors; }
 
 fuzz_fabric() {
-	local n
-
 	prepare
-	for n in 1 2 3 4 5; do
-		ip link add name c$n mtu 9000 up type veth peer name d$n mtu 9000
-		ip link set dev d$n up
-		wait_for operational c$n
-		wait_for operational d$n
-	done
-	TERN_DRIVER=tern-ib link ib-h1 c1
-	ternctl switch add s c2 - c3
-	defer ternctl switch del s
+	loose_ends 5
 	ternctl router add r c4 c5
 	defer ternctl router del r
 	ternctl route add r 2001:db8:0:4::/64 port 2 lid 9

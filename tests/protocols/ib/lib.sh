@@ -175,3 +175,19 @@ stream() {
 	streamer=$!
 	disown
 }
+
+# loose_ends COUNT: cables from c1, c2... to d1, d2..., whose far ends a test drives by hand. The HCA ib-h1
+# is on the first, and the switch s on the next two.
+loose_ends() {
+	local n
+
+	for ((n = 1; n <= $1; n++)); do
+		ip link add name "c$n" mtu 9000 up type veth peer name "d$n" mtu 9000
+		ip link set dev "d$n" up
+		wait_for operational "c$n"
+		wait_for operational "d$n"
+	done
+	TERN_DRIVER=tern-ib link ib-h1 c1
+	ternctl switch add s c2 - c3
+	defer ternctl switch del s
+}
