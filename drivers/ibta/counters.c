@@ -48,7 +48,14 @@ const struct rdma_stat_desc tern_hca_counters[] = {
 	TERN_COUNTER("rp_cnp_handled", TERN_RP_CNP_HANDLED),
 	TERN_COUNTER("rp_cnp_ignored", TERN_RP_CNP_IGNORED),
 	TERN_COUNTER("page_faults", TERN_PAGE_FAULTS),
-	TERN_COMPLETION_ERROR_COUNTERS,
+	TERN_COUNTER("req_cqe_error", TERN_REQ_CQE_ERROR),
+	TERN_COUNTER("req_cqe_flush_error", TERN_REQ_CQE_FLUSH_ERROR),
+	TERN_COUNTER("req_remote_access_errors", TERN_REQ_REMOTE_ACCESS_ERRORS),
+	TERN_COUNTER("req_remote_invalid_request", TERN_REQ_REMOTE_INVALID_REQUEST),
+	TERN_COUNTER("resp_cqe_error", TERN_RESP_CQE_ERROR),
+	TERN_COUNTER("resp_cqe_flush_error", TERN_RESP_CQE_FLUSH_ERROR),
+	TERN_COUNTER("resp_local_length_error", TERN_RESP_LOCAL_LENGTH_ERROR),
+	TERN_COUNTER("resp_remote_access_errors", TERN_RESP_REMOTE_ACCESS_ERRORS),
 	{}
 };
 EXPORT_SYMBOL_GPL(tern_hca_counters);

@@ -63,15 +63,4 @@ struct tern_counters {
 /* An entry that is the sum of any number of other counters, and costs the data path nothing. */
 #define TERN_COUNTER_SUM(label, ...)	TERN_COUNTER(label, TERN_NO_COUNTER, ##__VA_ARGS__)
 
-/* The entries for error completions, which every link type shows under mlx5's names. */
-#define TERN_COMPLETION_ERROR_COUNTERS \
-	TERN_COUNTER("req_cqe_error", TERN_REQ_CQE_ERROR), \
-	TERN_COUNTER("req_cqe_flush_error", TERN_REQ_CQE_FLUSH_ERROR), \
-	TERN_COUNTER("req_remote_access_errors", TERN_REQ_REMOTE_ACCESS_ERRORS), \
-	TERN_COUNTER("req_remote_invalid_request", TERN_REQ_REMOTE_INVALID_REQUEST), \
-	TERN_COUNTER("resp_cqe_error", TERN_RESP_CQE_ERROR), \
-	TERN_COUNTER("resp_cqe_flush_error", TERN_RESP_CQE_FLUSH_ERROR), \
-	TERN_COUNTER("resp_local_length_error", TERN_RESP_LOCAL_LENGTH_ERROR), \
-	TERN_COUNTER("resp_remote_access_errors", TERN_RESP_REMOTE_ACCESS_ERRORS)
-
 #endif /* TERN_COUNTERS_H */
