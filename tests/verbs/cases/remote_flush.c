@@ -2,12 +2,23 @@
 /* The FLUSH operation, of the specification's annex A19. */
 #include <sys/mman.h>
 
-#include "remote_flush.h"
+#include "work.h"
+
+#define FLUSH_RIGHTS (IBV_ACCESS_FLUSH_GLOBAL | IBV_ACCESS_FLUSH_PERSISTENT)
+
+/* What a FLUSH covers. */
+struct scope {
+	__u32 rkey;
+	__u64 address;
+	size_t length;
+	__u8 type, level;
+};
 
 #define DEVICE_FLUSH_GLOBAL 0x4000000000
 #define ROUND 24
 
-struct pair *create_flushing_pair(struct options options)
+/* Creates a pair whose A can post FLUSH, and whose memory can be flushed to global visibility. */
+static struct pair *create_flushing_pair(struct options options)
 {
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_type = options.type ?: IBV_QPT_RC,
@@ -32,7 +43,7 @@ struct pair *create_flushing_pair(struct options options)
 	return p;
 }
 
-void post_flush(struct pair *p, __u64 id, struct scope flush)
+static void post_flush(struct pair *p, __u64 id, struct scope flush)
 {
 	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(p->a.qp);
 
@@ -45,7 +56,7 @@ void post_flush(struct pair *p, __u64 id, struct scope flush)
 	check_eq(ibv_wr_complete(qp), 0);
 }
 
-void run_flush(struct pair *p, struct scope flush, enum ibv_wc_status status)
+static void run_flush(struct pair *p, struct scope flush, enum ibv_wc_status status)
 {
 	struct ibv_wc wc;
 
