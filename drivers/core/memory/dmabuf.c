@@ -145,7 +145,11 @@ struct ib_mr *tern_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length, u64 i
 {
 	struct tern_mr *mr;
 
-	if (access & ~(ACCESS_SUPPORTED | IB_ACCESS_OPTIONAL))
+	/*
+	 * NCCL and UCX register file -1 to ask whether the device can reach a GPU's memory. They
+	 * take EBADF for yes, and then stop staging such data in the host's memory.
+	 */
+	if (fd == -1 || access & ~(ACCESS_SUPPORTED | IB_ACCESS_OPTIONAL))
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!length || iova + length < iova)
 		return ERR_PTR(-EINVAL);

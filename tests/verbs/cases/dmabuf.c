@@ -66,5 +66,6 @@ CASE(bad_registrations_are_refused)
 	check(!ibv_reg_dmabuf_mr(pd, 0, SIZE, 1, fd, 0) && errno == EINVAL);
 	check(!ibv_reg_dmabuf_mr(pd, 0, SIZE, 0, fd, ON_DEMAND) && errno == EINVAL);
 	check(!ibv_reg_dmabuf_mr(pd, 0, SIZE, 0, STDOUT_FILENO, 0) && errno == EINVAL);
-	check(!ibv_reg_dmabuf_mr(pd, 0, SIZE, 0, -1, 0) && errno == EBADF);
+	check_eq(close(fd), 0);
+	check(!ibv_reg_dmabuf_mr(pd, 0, SIZE, 0, fd, 0) && errno == EBADF);
 }

@@ -125,3 +125,12 @@ CASE(a_context_with_stock_rings_cannot_be_imported)
 	check_eq(write(fd, &command, sizeof(command)), sizeof(command));
 	check(!ibv_import_device(fd) && errno == EOPNOTSUPP);
 }
+
+/* These are the calls by which NCCL and UCX ask. They need no udmabuf. */
+CASE(a_domain_does_not_claim_to_reach_a_gpu)
+{
+	struct ibv_pd *pd = create_pair()->a.pd;
+
+	check(!ibv_reg_dmabuf_mr(pd, 0, 0, 0, -1, 0) && errno == EOPNOTSUPP);
+	check(!ibv_reg_dmabuf_mr(pd, 0, 4096, 0, -1, ALL_RIGHTS) && errno == EOPNOTSUPP);
+}
