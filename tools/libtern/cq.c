@@ -8,6 +8,15 @@
 #define WC_FIELDS \
 	(IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_CVLAN | IBV_WC_EX_WITH_FLOW_TAG | TIMESTAMPS)
 
+/*
+ * mlx5 and the stock rxe provider keep one slot of a CQ empty, so they give almost twice a depth
+ * that is a power of two. Programs rely on that room unawares, and an overflow is fatal.
+ */
+static __u32 with_spare_room(__u32 depth)
+{
+	return depth > 1 && !(depth & (depth - 1)) ? depth + 1 : depth;
+}
+
 static int destroy_in_kernel(struct cq *cq, struct ib_uverbs_destroy_cq_resp *response)
 {
 	struct ib_uverbs_destroy_cq command = { .cq_handle = cq->ibv.handle };
@@ -20,6 +29,7 @@ static int create_in_kernel(struct cq *cq, const struct ibv_cq_init_attr_ex *att
 {
 	struct tern_abi_create_cq command = { .flags = cq->flags };
 	struct ibv_context *context = cq->ibv.context;
+	__u32 depth = with_spare_room(attr->cqe);
 	struct ib_uverbs_destroy_cq_resp unused;
 	struct tern_abi_map map;
 	struct method method;
@@ -28,7 +38,7 @@ static int create_in_kernel(struct cq *cq, const struct ibv_cq_init_attr_ex *att
 
 	method_begin(&method, context, UVERBS_OBJECT_CQ, UVERBS_METHOD_CQ_CREATE);
 	handle = method_new_object(&method, UVERBS_ATTR_CREATE_CQ_HANDLE);
-	method_in(&method, UVERBS_ATTR_CREATE_CQ_CQE, &attr->cqe, sizeof(attr->cqe));
+	method_in(&method, UVERBS_ATTR_CREATE_CQ_CQE, &depth, sizeof(depth));
 	method_value(&method, UVERBS_ATTR_CREATE_CQ_USER_HANDLE, (uintptr_t)cq);
 	method_in(&method, UVERBS_ATTR_CREATE_CQ_COMP_VECTOR, &attr->comp_vector,
 		  sizeof(attr->comp_vector));
@@ -98,7 +108,10 @@ static struct ibv_cq *create_cq(struct ibv_context *context, int depth,
 
 static int resize_cq(struct ibv_cq *ibv, int depth)
 {
-	struct ib_uverbs_resize_cq command = { .cq_handle = ibv->handle, .cqe = depth };
+	struct ib_uverbs_resize_cq command = {
+		.cq_handle = ibv->handle,
+		.cqe = with_spare_room(depth),
+	};
 	struct cq *cq = to_cq(ibv);
 	struct tern_abi_create_cq ring = { .flags = cq->flags };
 	struct ib_uverbs_resize_cq_resp response;

@@ -69,6 +69,19 @@ CASE(a_program_may_post_and_arm_inside_the_loop)
 	expect_no_event(&p->a);
 }
 
+CASE(a_cq_has_the_room_that_mlx5_and_rxe_give)
+{
+	struct pair *p = open_extended(8, 0);
+
+	check(cq->cqe >= 15);
+	for (int id = 0; id < 15; id++)
+		post_write(p, id);
+	check_eq(ibv_resize_cq(p->a.send_cq, 8), 0);
+	check(cq->cqe >= 15);
+	for (int id = 0; id < 15; id++)
+		expect_completion(p->a.send_cq, id, IBV_WC_SUCCESS);
+}
+
 CASE(what_is_not_offered_is_refused)
 {
 	struct ibv_context *context = create_pair()->a.context;
