@@ -61,7 +61,7 @@ static void call_free_context(struct ibv_context *context)
 {
 	int (*close_device)(struct ibv_context *context);
 
-	close_device = dlvsym(RTLD_NEXT, "ibv_close_device", "IBVERBS_1.1");
+	close_device = dlvsym(libibverbs_handle(), "ibv_close_device", "IBVERBS_1.1");
 	if (close_device)
 		close_device(context);
 }

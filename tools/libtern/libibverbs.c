@@ -22,7 +22,7 @@
 
 /**
  * struct library - what has been learnt
- * @version: the number in the private symbols' version
+ * @handle: the running libibverbs, from dlopen()
  * @register_driver: verbs_register_driver_NN()
  * @alloc_context: _verbs_init_and_alloc_context()
  * @set_ops: verbs_set_ops()
@@ -33,7 +33,7 @@
  * @ops: libtern's verbs, each in its slot
  */
 static struct library {
-	unsigned int version;
+	void *handle;
 	void (*register_driver)(const struct verbs_driver *driver);
 	void *(*alloc_context)(struct ibv_device *device, int fd, size_t size, void *offset,
 			       __u32 driver_id);
@@ -50,7 +50,7 @@ static void *private_symbol(const char *name, unsigned int version)
 	char text[32];
 
 	snprintf(text, sizeof(text), "IBVERBS_PRIVATE_%u", version);
-	return dlvsym(RTLD_DEFAULT, name, text);
+	return dlvsym(library.handle, name, text);
 }
 
 static bool find_symbols(void)
@@ -58,13 +58,15 @@ static bool find_symbols(void)
 	unsigned int version = FIRST_VERSION - 1;
 	char name[32];
 
+	library.handle = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	if (!library.handle)
+		return false;
 	while (!library.register_driver) {
 		if (++version > LAST_VERSION)
 			return false;
 		snprintf(name, sizeof(name), "verbs_register_driver_%u", version);
 		library.register_driver = private_symbol(name, version);
 	}
-	library.version = version;
 	library.alloc_context = private_symbol("_verbs_init_and_alloc_context", version);
 	library.set_ops = private_symbol("verbs_set_ops", version);
 	library.uninit_context = private_symbol("verbs_uninit_context", version);
@@ -124,7 +126,7 @@ static void *marker_for_one(void)
 
 static bool library_has(const struct verb *verb)
 {
-	return !verb->symbol || dlsym(RTLD_DEFAULT, verb->symbol);
+	return !verb->symbol || dlsym(library.handle, verb->symbol);
 }
 
 static void *marker_behind(const struct verb *verb, struct ibv_context *context)
@@ -215,9 +217,9 @@ bool libibverbs_learn(struct verb *const *tables)
 	return learnt;
 }
 
-unsigned int libibverbs_version(void)
+void *libibverbs_handle(void)
 {
-	return library.version;
+	return library.handle;
 }
 
 void libibverbs_register(const struct verbs_driver *driver)

@@ -134,13 +134,13 @@ struct verb {
  * libibverbs_learn() - find the running library's private symbols and layout
  * @tables: the arrays of verbs, ending with NULL
  *
- * Return: false if the library does not behave as expected. Only libibverbs_version() may be called
+ * Return: false if the library does not behave as expected. Only libibverbs_handle() may be called
  * then.
  */
 bool libibverbs_learn(struct verb *const *tables);
 
-/* Returns the NN in the names of the running library's providers, libNAME-rdmavNN.so; or 0. */
-unsigned int libibverbs_version(void);
+/* Returns the running library's handle for dlsym(), which works in any link order; or NULL. */
+void *libibverbs_handle(void);
 
 void libibverbs_register(const struct verbs_driver *driver);
 

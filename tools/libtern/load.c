@@ -114,7 +114,7 @@ static bool is_stock_name(const char *name)
 /* Returns the path of the running libibverbs, or "". */
 static const char *libibverbs_path(void)
 {
-	void *handle = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	void *handle = libibverbs_handle();
 	struct link_map *map;
 
 	return handle && !dlinfo(handle, RTLD_DI_LINKMAP, &map) ? map->l_name : "";

@@ -238,7 +238,7 @@ static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
 	struct ib_uverbs_alloc_mw command = { .pd_handle = pd->handle, .mw_type = type };
 	struct ib_uverbs_alloc_mw_resp response;
-	struct ibv_mw *mw = malloc(sizeof(*mw));
+	struct ibv_mw *mw = calloc(1, sizeof(struct mw));
 	int error;
 
 	if (!mw)
@@ -276,7 +276,7 @@ static void call_reg_dmabuf_mr(struct ibv_context *context)
 /* With a file in the attributes, libibverbs leaves the program's memory alone. */
 static void call_reg_mr_ex(struct ibv_context *context)
 {
-	typeof(reg_mr_ex) *public = dlsym(RTLD_DEFAULT, "ibv_reg_mr_ex");
+	typeof(reg_mr_ex) *public = dlsym(libibverbs_handle(), "ibv_reg_mr_ex");
 
 	public(&(struct ibv_pd) { .context = context },
 	       &(struct mr_init_attr) { .comp_mask = MR_HAS_FD });

@@ -97,6 +97,20 @@ struct ah {
 	__u32 number;
 };
 
+/**
+ * struct mw - a memory window
+ * @ibv: the program's handle
+ * @in_batch: an ibv_wr_bind_mw() has changed the key, and its batch has not been posted yet
+ * @old_rkey: with @in_batch, the key before the batch
+ * @next: with @in_batch, another window that the batch binds, or NULL
+ */
+struct mw {
+	struct ibv_mw ibv;
+	bool in_batch;
+	__u32 old_rkey;
+	struct mw *next;
+};
+
 /* domain.c */
 
 /* Returns whether the program has promised that one thread at a time uses a domain's queues. */

@@ -47,6 +47,7 @@ struct recv_queue {
  * @building: the request that the ibv_wr_*() calls are filling in, or NULL
  * @first_built: the index of the first request since ibv_wr_start()
  * @error: the first error since ibv_wr_start(), or 0
+ * @bound: the list of the windows that have been bound since ibv_wr_start()
  */
 struct send_queue {
 	struct ring ring;
@@ -57,6 +58,7 @@ struct send_queue {
 	struct tern_abi_send *building;
 	__u32 first_built;
 	int error;
+	struct mw *bound;
 };
 
 /**

@@ -66,7 +66,8 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq
 	struct srq *srq;
 	int error;
 
-	if (type_of(init) != IBV_SRQT_BASIC && type_of(init) != IBV_SRQT_XRC)
+	if (init->comp_mask >= IBV_SRQ_INIT_ATTR_RESERVED ||
+	    (type_of(init) != IBV_SRQT_BASIC && type_of(init) != IBV_SRQT_XRC))
 		return null_with(EOPNOTSUPP);
 	if (type_of(init) == IBV_SRQT_XRC &&
 	    ((init->comp_mask & XRC_ATTRS) != XRC_ATTRS || !init->xrcd || !init->cq))

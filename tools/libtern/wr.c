@@ -67,13 +67,25 @@ static void wr_start(struct ibv_qp_ex *qp)
 	ring_lock(&sq->ring);
 	sq->first_built = sq->ring.tail;
 	sq->building = NULL;
+	sq->bound = NULL;
 	sq->error = sq->ring.shared ? 0 : EINVAL;
+}
+
+/* A program may build a dropped batch again from its windows' keys, so those go back. */
+static void settle_binds(struct mw *mw, bool dropped)
+{
+	for (; mw; mw = mw->next) {
+		if (dropped)
+			mw->ibv.rkey = mw->old_rkey;
+		mw->in_batch = false;
+	}
 }
 
 static void wr_abort(struct ibv_qp_ex *qp)
 {
 	struct send_queue *sq = queue_of(qp);
 
+	settle_binds(sq->bound, true);
 	sq->ring.tail = sq->first_built;
 	ring_unlock(&sq->ring);
 }
@@ -83,10 +95,13 @@ static int wr_complete(struct ibv_qp_ex *qp)
 	struct send_queue *sq = queue_of(qp);
 	int error = sq->error;
 
-	if (unlikely(error || sq->ring.tail == sq->first_built))
+	if (unlikely(error || sq->ring.tail == sq->first_built)) {
 		wr_abort(qp);
-	else
+	} else {
+		/* Once the requests are posted, another thread may free their windows. */
+		settle_binds(sq->bound, false);
 		error = send_submit(to_qp(&qp->qp_base));
+	}
 	return error ? fail_with(error) : 0;
 }
 
@@ -123,11 +138,19 @@ static void wr_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
 		       const struct ibv_mw_bind_info *info)
 {
 	struct tern_abi_send *request = begin_request(qp, IBV_WR_BIND_MW);
+	struct send_queue *sq = queue_of(qp);
+	struct mw *window = (struct mw *)mw;
 
-	if (mw->type != IBV_MW_TYPE_2)
-		record(queue_of(qp), EINVAL);
-	else if (request)
-		send_set_bind(request, mw, rkey, info);
+	record(sq, mw->type == IBV_MW_TYPE_2 ? 0 : EINVAL);
+	if (sq->error)
+		return;
+	if (!window->in_batch) {
+		window->in_batch = true;
+		window->old_rkey = mw->rkey;
+		window->next = sq->bound;
+		sq->bound = window;
+	}
+	send_set_bind(request, mw, rkey, info);
 }
 
 static void wr_rdma_read(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr)

@@ -60,7 +60,7 @@ static void remove_completions(bool by_reset)
 {
 	struct pair *p = open_pair(.depth = DEPTH), *other = pair_sibling(p);
 
-	for (int i = 0; i < 2 * DEPTH - 5; i++)
+	for (int i = 0; i < p->a.send_cq->cqe - 5; i++)
 		transfer(p, WRITE, 0, 0);
 	set_state(&p->a, IBV_QPS_ERR);
 	set_state(&other->a, IBV_QPS_ERR);
@@ -140,6 +140,38 @@ CASE(a_bad_or_aborted_batch_sends_nothing)
 	expect_no_completion(p->a.send_cq);
 	expect_memory(p);
 	transfer(p, SEND, 0, 100);
+}
+
+CASE(only_a_posted_batch_changes_the_key_of_a_window)
+{
+	struct pair *p = open_pair(.wr_api = true, .depth = DEPTH);
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(p->a.qp);
+	struct ibv_mw *mw = ibv_alloc_mw(p->a.pd, IBV_MW_TYPE_2);
+	struct ibv_mw_bind_info info = {
+		register_memory(&p->a, p->a.pd, IBV_ACCESS_MW_BIND), (uintptr_t)p->a.memory, 8,
+		IBV_ACCESS_REMOTE_READ
+	};
+	__u32 first_key;
+
+	check(mw);
+	first_key = mw->rkey;
+	qp->wr_id = 1;
+	qp->wr_flags = IBV_SEND_SIGNALED;
+	ibv_wr_start(qp);
+	for (int i = 0; i <= DEPTH; i++)
+		ibv_wr_bind_mw(qp, mw, ibv_inc_rkey(mw->rkey), &info);
+	check_eq(ibv_wr_complete(qp), ENOMEM);
+	check_eq(mw->rkey, first_key);
+
+	ibv_wr_start(qp);
+	ibv_wr_bind_mw(qp, mw, ibv_inc_rkey(mw->rkey), &info);
+	check_eq(ibv_wr_complete(qp), 0);
+	expect_completion(p->a.send_cq, 1, IBV_WC_SUCCESS);
+
+	ibv_wr_start(qp);
+	ibv_wr_bind_mw(qp, mw, ibv_inc_rkey(mw->rkey), &info);
+	ibv_wr_abort(qp);
+	check_eq(mw->rkey, ibv_inc_rkey(first_key));
 }
 
 CASE(a_qp_is_refused_operations_that_its_type_lacks)
