@@ -127,6 +127,7 @@ static bool raw_wq_allows(enum ib_qp_state now, enum ib_qp_state next, enum ib_q
 #define RAW_QP_OPS					\
 	.opcodes = BIT_ULL(IB_WR_SEND),			\
 	.create_flags = IB_QP_CREATE_CVLAN_STRIPPING,	\
+	.raw = true,					\
 	.alloc = raw_alloc_qp,				\
 	.free = raw_free_qp,				\
 	.accept = raw_qp_accept,			\

@@ -90,7 +90,7 @@ static int tern_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 	if (!table)
 		return -EMSGSIZE;
 	rcu_read_lock();
-	qp = tern_qp_find(to_tern_device(ibqp->device), ibqp->qp_num);
+	qp = tern_number_find(&to_tern_device(ibqp->device)->qps, ibqp->qp_num);
 	if (qp && qp->ibqp == ibqp)
 		err = res_put_qp(msg, qp);
 	rcu_read_unlock();

@@ -225,6 +225,7 @@ struct tern_qp_detail {
  * @no_rq: such a QP has no receive queue, SRQ or receive CQ of its own
  * @takes_wq_table: such a QP may have a table of work queues in place of its receive queue. Its
  *	send queue is then optional.
+ * @raw: such a QP gets frames by flow rules, and no packet of the device's protocol can address it
  * @datagram: each request names its destination by an address vector, in &tern_send_wqe.ud
  * @send_error_is_fatal: a failed request puts the whole QP in the error state. Otherwise it stops
  *	only the send side, in IB_QPS_SQE.
@@ -263,6 +264,7 @@ struct tern_transport {
 	bool no_sq;
 	bool no_rq;
 	bool takes_wq_table;
+	bool raw;
 	bool datagram;
 	bool send_error_is_fatal;
 	bool unordered;
@@ -312,10 +314,15 @@ static inline struct tern_qp *tern_qp_of(struct ib_qp *ibqp)
 	return to_tern_qp_handle(ibqp)->qp;
 }
 
-/* Returns the QP with this number, or NULL. Call it under RCU, or with bottom halves off. */
+/*
+ * Returns the QP with this number, or NULL. Call it under RCU, or with bottom halves off. A raw QP
+ * is never returned, since the caller takes the QP for one of its own protocol's.
+ */
 static inline struct tern_qp *tern_qp_find(struct tern_device *dev, u32 qpn)
 {
-	return tern_number_find(&dev->qps, qpn);
+	struct tern_qp *qp = tern_number_find(&dev->qps, qpn);
+
+	return qp && likely(!qp->transport->raw) ? qp : NULL;
 }
 
 static inline bool tern_qp_has_send_ring(const struct tern_qp *qp)

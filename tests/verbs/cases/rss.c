@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Work queues, indirection tables and RSS QPs, on B's device. */
 #include "ethernet.h"
+#include "work.h"
 
 #define LOG_SIZE 3
 #define IPV4_FIELDS (IBV_RX_HASH_SRC_IPV4 | IBV_RX_HASH_DST_IPV4)
@@ -204,6 +205,27 @@ CASE(full_cq_fails_the_work_queue)
 	}
 	check(await_event(IBV_EVENT_WQ_FATAL).element.wq == wqs[0]);
 	check_eq(try_wq_state(wqs[0], IBV_WQS_RDY), EINVAL);
+}
+
+CASE(datagram_for_a_raw_number_finds_no_qp)
+{
+	struct pair *p = open_pair(.type = IBV_QPT_UD);
+	struct station *plain = station_open(&port_b, 1);
+	__u64 before = read_counter(&p->b, "rx_no_qp"), start;
+	struct work w;
+
+	open_table(0);
+	post_to(wqs[0], SLOT_SIZE);
+	for (int i = 0; i < 2; i++) {
+		prepare(p, &w, SEND, 0, 64);
+		w.wr.wr.ud.remote_qpn = i ? wqs[0]->wq_num : plain->side.qp->qp_num;
+		post(p, &w);
+		expect_completion(p->a.send_cq, w.wr.wr_id, IBV_WC_SUCCESS);
+	}
+	for (start = now_ms(); read_counter(&p->b, "rx_no_qp") < before + 2;)
+		check(keep_waiting(start, PATIENCE_MS));
+	expect_no_completion(plain->side.recv_cq);
+	expect_no_completion(b->side.recv_cq);
 }
 
 CASE(objects_in_use_stay)
