@@ -111,7 +111,8 @@ static int send_write_frame(struct raw_qp *raw, const struct tern_send_wqe *wqe,
 
 /*
  * Returns whether the request is finished. As in a card's own switch, a frame for the interface's
- * address stays in the device, and a multicast frame goes both there and to the wire.
+ * address stays in the device, and a multicast frame goes both there and to the wire. A frame that
+ * stays is in no burst, so it is charged to the rate limit here.
  */
 static bool send_request(struct raw_qp *raw, struct tern_burst *burst, struct tern_send_wqe *wqe)
 {
@@ -139,6 +140,8 @@ static bool send_request(struct raw_qp *raw, struct tern_burst *burst, struct te
 		raw_steer_loop_back(raw, frame, len);
 	if (!stays)
 		tern_burst_commit(burst, len, 1);
+	else if (raw->qp.sq.limit.kbps)
+		tern_rate_limit_charge(&raw->qp.sq.limit, len + FRAME_OVERHEAD);
 	return true;
 }
 

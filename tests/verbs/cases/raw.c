@@ -201,7 +201,7 @@ CASE(on_demand_memory)
 }
 
 /* Posts all the frames at once, and checks that they arrive in order. Returns the time taken. */
-static __u64 stream(unsigned int count, __u32 length)
+static __u64 stream_to(const __u8 *mac, unsigned int count, __u32 length)
 {
 	struct frame *frames[RAW_DEPTH];
 	__u64 start = now_ms();
@@ -215,7 +215,7 @@ static __u64 stream(unsigned int count, __u32 length)
 			.send_flags = i == count - 1 ? IBV_SEND_SIGNALED : 0,
 		};
 
-		frames[i] = frame(.length = length);
+		frames[i] = frame(.to = mac, .length = length);
 		memcpy(slot, frames[i]->bytes, length);
 		check_eq(ibv_post_send(a->side.qp, &wr, &bad), 0);
 	}
@@ -223,6 +223,11 @@ static __u64 stream(unsigned int count, __u32 length)
 		station_expect(b, frames[i]);
 	expect_completion(a->side.send_cq, count - 1, IBV_WC_SUCCESS);
 	return now_ms() - start;
+}
+
+static __u64 stream(unsigned int count, __u32 length)
+{
+	return stream_to(other_mac, count, length);
 }
 
 /* A busy host can only make the frames slower. */
@@ -236,6 +241,17 @@ CASE(rate_limit_is_obeyed)
 	limit.rate_limit = 0;
 	check_eq(ibv_modify_qp_rate_limit(a->side.qp, &limit), 0);
 	stream(RAW_DEPTH, 1000);
+}
+
+CASE(rate_limit_is_obeyed_within_one_device)
+{
+	struct ibv_qp_rate_limit_attr limit = { .rate_limit = 2000 };
+
+	a = station_open(&port_a, 0);
+	b = station_open(&port_a, 0);
+	station_attach(b, rule_for_mac(a->mac));
+	check_eq(ibv_modify_qp_rate_limit(a->side.qp, &limit), 0);
+	check(stream_to(a->mac, RAW_DEPTH, 1000) >= (RAW_DEPTH - 2) * 1000 * 8 / limit.rate_limit);
 }
 
 /* The qdisc has room for only half of the frames. */
