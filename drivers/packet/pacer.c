@@ -49,9 +49,9 @@ static enum hrtimer_restart pacer_wake(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-static bool pacer_create(struct tern_flow *flow, u32 mtu)
+static bool pacer_create(struct tern_flow *flow, u32 mtu, gfp_t gfp)
 {
-	struct tern_pacer *pacer = kzalloc_obj(*pacer, GFP_ATOMIC | __GFP_NOWARN);
+	struct tern_pacer *pacer = kzalloc_obj(*pacer, gfp | __GFP_NOWARN);
 
 	if (!pacer)
 		return false;
@@ -83,7 +83,7 @@ bool tern_pacer_slow_down(struct tern_flow *flow, u32 mtu)
 	struct tern_dcqcn *dcqcn;
 	u32 ceiling, rate;
 
-	if (!flow->pacer && !pacer_create(flow, mtu))
+	if (!flow->pacer && !pacer_create(flow, mtu, GFP_ATOMIC))
 		return false;
 
 	/* A cut from above the consumer's limit would not slow the flow down. */
@@ -99,7 +99,7 @@ EXPORT_SYMBOL_GPL(tern_pacer_slow_down);
 
 bool tern_pacer_obey(struct tern_flow *flow, struct tern_rate_limit *limit, u32 mtu)
 {
-	if (!flow->pacer && !pacer_create(flow, mtu))
+	if (!flow->pacer && !pacer_create(flow, mtu, GFP_ATOMIC | __GFP_ACCOUNT))
 		return false;
 	flow->pacer->limit = limit;
 	return true;
@@ -153,7 +153,8 @@ bool tern_pacer_admit(struct tern_pacer *pacer, u32 *packets)
 
 	if (!bytes)
 		return false;
-	*packets = min(*packets, max(bytes / (pacer->mtu + MAX_PACKET_HEADERS), 1U));
+	/* The last of these packets may take the flow into debt. */
+	*packets = min(*packets, (bytes - 1) / (pacer->mtu + MAX_PACKET_HEADERS) + 1);
 
 	if (rate == pacer->dcqcn.line_rate)
 		return true;

@@ -53,6 +53,23 @@ static void sender_gets_its_rate_and_no_more(struct kunit *test)
 	}
 }
 
+/* At this rate, the default bucket holds 2,500 bytes, and a quantum earns 1,250. */
+static void short_packets_share_a_timer(struct kunit *test)
+{
+	struct tern_rate_limit limit = {};
+	u64 now = 0;
+
+	tern_rate_limit_set(&limit, 100000, 0, now);
+	for (int step = 0; step < 10; step++) {
+		u32 packets = 0;
+
+		for (; tern_rate_limit_allowance(&limit, now); packets++)
+			tern_rate_limit_charge(&limit, 125);
+		KUNIT_EXPECT_EQ(test, packets, step ? 10 : 20);
+		now = tern_rate_limit_due(&limit);
+	}
+}
+
 static void long_silence_earns_only_the_burst(struct kunit *test)
 {
 	struct tern_rate_limit limit = {};
@@ -152,6 +169,7 @@ static void selective_repeat_spends_no_retry_while_held(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(sender_gets_its_rate_and_no_more),
+	KUNIT_CASE(short_packets_share_a_timer),
 	KUNIT_CASE(long_silence_earns_only_the_burst),
 	KUNIT_CASE(change_keeps_the_debt_in_bytes),
 	KUNIT_CASE(cnp_cuts_from_the_limit),

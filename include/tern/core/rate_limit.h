@@ -32,12 +32,14 @@
  * @burst: the most bytes for which an idle sender saves credit; 0 for two quanta's worth
  * @credit: the tokens. Each nanosecond adds @kbps, and each byte takes %TERN_BYTE_NS.
  * @updated: the time up to which @credit has been added
+ * @granted: the bytes that are left of the last allowance
  */
 struct tern_rate_limit {
 	u32 kbps;
 	u32 burst;
 	s64 credit;
 	u64 updated;
+	u32 granted;
 };
 
 static inline s64 rate_limit_depth(const struct tern_rate_limit *limit)
@@ -47,7 +49,7 @@ static inline s64 rate_limit_depth(const struct tern_rate_limit *limit)
 	return (s64)limit->kbps * 2 * TERN_PACING_QUANTUM_NS;
 }
 
-/* Returns the credit that sending needs. The rest of the bucket makes up for a late timer. */
+/* Returns the credit that a new allowance needs. The rest of the bucket is for a late timer. */
 static inline s64 rate_limit_threshold(const struct tern_rate_limit *limit)
 {
 	return min_t(s64, rate_limit_depth(limit) / 2, (s64)limit->kbps * TERN_PACING_QUANTUM_NS);
@@ -76,13 +78,16 @@ static inline void tern_rate_limit_set(struct tern_rate_limit *limit, u32 kbps, 
 	limit->credit = min(credit, rate_limit_depth(limit));
 }
 
-/* Returns how many bytes may be sent now, or 0 if the sender must wait. There must be a limit. */
+/*
+ * Returns how many bytes may be sent now, or 0 if the sender must wait. There must be a limit. An
+ * allowance lasts until it is used up, so that short packets do not need a timer each.
+ */
 static inline u32 tern_rate_limit_allowance(struct tern_rate_limit *limit, u64 now)
 {
 	rate_limit_refill(limit, now);
-	if (limit->credit < rate_limit_threshold(limit))
-		return 0;
-	return div_u64(limit->credit, TERN_BYTE_NS) ?: 1;
+	if (limit->credit >= rate_limit_threshold(limit))
+		limit->granted = div_u64(limit->credit, TERN_BYTE_NS) ?: 1;
+	return limit->granted;
 }
 
 /* Returns when the sender may go on, after an allowance of 0. */
@@ -95,6 +100,7 @@ static inline u64 tern_rate_limit_due(const struct tern_rate_limit *limit)
 static inline void tern_rate_limit_charge(struct tern_rate_limit *limit, u32 bytes)
 {
 	limit->credit -= bytes * TERN_BYTE_NS;
+	limit->granted -= min(bytes, limit->granted);
 }
 
 #endif /* TERN_RATE_LIMIT_H */
