@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The table of users, by real user id. A user exists while it has a PD, an on-demand region or a QP
- * with a poller. Kernel consumers have no user.
+ * The table of users, by real user id. A user exists while it has a PD, an on-demand region, or a
+ * QP with a poller or with no PD. Kernel consumers have no user.
  */
 #include <linux/cred.h>
 #include <tern/compat.h>
