@@ -4,6 +4,8 @@
 
 #include "regions.h"
 
+#define CLOSED_FD 9999
+
 enum { HAS_IOVA = 1, HAS_ADDR = 2, HAS_FD = 4, HAS_FD_OFFSET = 8, HAS_DMA_HANDLE = 16 };
 
 struct attributes {
@@ -22,7 +24,8 @@ static struct ibv_mr *reg_mr_ex(struct side *s, __u64 mask)
 
 	verb = dlsym(RTLD_DEFAULT, "ibv_reg_mr_ex");
 	check(verb);
-	return verb(s->pd, &(struct attributes){ s->size, ALL_RIGHTS, mask, MIB, s->memory, -1 });
+	return verb(s->pd, &(struct attributes){ s->size, ALL_RIGHTS, mask, MIB, s->memory,
+						 CLOSED_FD });
 }
 
 CASE(takes_an_address_or_a_file)
