@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # XRC, which only libtern offers.
-# long run: *_by_go_back_n on_one_device perftest_* infiniband_with* tools_* rdma_cm loss capture
+# long run: *_by_go_back_n limit on_one_device perftest_* infiniband_with* tools_* rdma_cm loss capture
 
 . "$TOP/tests/verbs/lib.sh"
 . "$TOP/tests/protocols/ib/lib.sh"
@@ -24,6 +24,11 @@ test_errors_and_sharing() {
 	prepare
 	with_bursts "$A6" "$B6" 'xrc.error*' 'xrc.srq*' 'xrc.shared*'
 	stock cases da "$A" db "$B" 'xrc.stock*'
+}
+
+test_limit() {
+	prepare
+	with_bursts "$A" "$B" 'xrc.limit*'
 }
 
 test_without_bursts_by_go_back_n() {

@@ -13,18 +13,23 @@
 
 #define LAST_SRQN	0xffffff
 
+/* Destroying an SRQ visits each QP of its domain, so this keeps a program's exit short. */
+#define MAX_SRQS_PER_DOMAIN	4096
+
 /**
  * struct tern_xrcd - an XRC domain
  * @ibxrcd: the domain as ib_core knows it
  * @lock: guards the two lists
  * @targets: the domain's target QPs
  * @srqs: the &struct tern_xrc_entry of each of the domain's SRQs
+ * @nr_srqs: the number of those SRQs, and of any that are being created
  */
 struct tern_xrcd {
 	struct ib_xrcd ibxrcd;
 	struct mutex lock; /* taken before a CQ's mutex, and before the sides' locks */
 	struct list_head targets;
 	struct list_head srqs;
+	atomic_t nr_srqs;
 };
 
 /**
@@ -96,13 +101,17 @@ static void xrc_deselect(struct tern_qp *qp)
 /* Gives an SRQ its number. Requests may use the SRQ before this returns. */
 int tern_xrc_add_srq(struct tern_srq *srq)
 {
-	struct tern_xrc_entry *entry = kzalloc_obj(*entry, GFP_KERNEL_ACCOUNT);
 	struct tern_xrcd *domain = to_tern_xrcd(srq->ibsrq.ext.xrc.xrcd);
 	struct tern_device *dev = to_tern_device(srq->ibsrq.device);
+	struct tern_xrc_entry *entry;
 	int err;
 
+	if (!atomic_add_unless(&domain->nr_srqs, 1, MAX_SRQS_PER_DOMAIN))
+		return -ENOMEM;
+	entry = kzalloc_obj(*entry, GFP_KERNEL_ACCOUNT);
 	err = entry ? tern_number_draw(&dev->xrc_srqs, &entry->number, 1, LAST_SRQN) : -ENOMEM;
 	if (err) {
+		atomic_dec(&domain->nr_srqs);
 		kfree(entry);
 		return err;
 	}
@@ -137,6 +146,7 @@ void tern_xrc_remove_srq(struct tern_srq *srq)
 		cond_resched();
 	}
 	mutex_unlock(&domain->lock);
+	atomic_dec(&domain->nr_srqs);
 	kfree_rcu(entry, rcu);
 }
 

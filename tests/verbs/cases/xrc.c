@@ -484,6 +484,26 @@ CASE(srq_supplies_the_pd_for_an_invalidation)
 	expect_completion(other->b.recv_cq, w.recv.wr_id, IBV_WC_LOC_ACCESS_ERR);
 }
 
+CASE(limit_on_the_srqs_of_a_domain)
+{
+	struct pair *p = open_xrc();
+	struct ibv_srq_init_attr_ex attr = {
+		.attr = { 1, 1 },
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
+		.srq_type = IBV_SRQT_XRC, .pd = p->b.pd, .xrcd = p->b.xrcd, .cq = p->b.recv_cq,
+	};
+	int count = 1;
+
+	for (; ibv_create_srq_ex(p->b.context, &attr); count++)
+		check(count < 4096);
+	check_eq(errno, ENOMEM);
+	check_eq(count, 4096);
+	check_eq(ibv_destroy_srq(p->b.srq), 0);
+	create_xrc_srq(&p->b, 4);
+	transfer(p, SEND, 0, 100);
+}
+
 CASE(stock_provider_is_offered_no_xrc)
 {
 	struct pair *p = create_pair();
