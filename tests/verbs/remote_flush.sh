@@ -8,18 +8,18 @@
 
 test_through_each_provider() {
 	tern_only
-	stock with_bursts "$A" "$B" 'remote_flush.[!l]*'
-	libtern cases da "$A" db "$B" 'remote_flush.*'
+	stock with_bursts "$A" "$B" 'remote_flush.[!ld]*'
+	libtern cases da "$A" db "$B" 'remote_flush.[!d]*'
 }
 
 test_on_infiniband() {
 	subnet pair
-	libtern cases ib-h1 lid ib-h2 lid 'remote_flush.*'
+	libtern cases ib-h1 lid ib-h2 lid 'remote_flush.[!d]*'
 }
 
 test_on_one_device() {
 	tern_only
-	libtern on_one_device "$A" 'remote_flush.*'
+	libtern on_one_device "$A" 'remote_flush.[!d]*'
 }
 
 test_with_loss() {

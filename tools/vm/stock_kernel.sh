@@ -95,8 +95,8 @@ unpack_headers() {
 # Every run calls depmod, and an emulated CPU is slow at xz: keep few modules, unpacked.
 trim_modules() {
 	local keep='^(arch|block|crypto|lib|net|fs/(9p|configfs|ext4|fscache|jbd2|lockd|mbcache|netfs|nfs)'
-	keep+='|drivers/(block|char|dibs|infiniband/(core|sw|ulp)|nvme|scsi/(lib)?i?scsi|scsi/sd_|target|virtio'
-	keep+='|net/(bonding|wireguard|[^/]*$)))'
+	keep+='|drivers/(block|char|dax|dibs|infiniband/(core|sw|ulp)|nvdimm|nvme|scsi/(lib)?i?scsi|scsi/sd_'
+	keep+='|target|virtio|net/(bonding|wireguard|[^/]*$)))'
 
 	(
 		cd modules/kernel || exit

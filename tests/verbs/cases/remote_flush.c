@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The FLUSH operation, of the specification's annex A19. */
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "work.h"
@@ -216,4 +217,60 @@ CASE(libtern_on_xrc_uses_the_pd_of_the_srq)
 	run_flush(p, all_of(p->b.mr), IBV_WC_SUCCESS);
 	transfer(p, SEND, 0, 3 * MTU);
 	run_flush(p, all_of(elsewhere), IBV_WC_REM_ACCESS_ERR);
+}
+
+/* The remaining cases need persistent memory, as /dev/dax0.0. */
+#define DAX_SIZE (2 * MIB)
+#define PERSISTENT (ALL_RIGHTS | IBV_ACCESS_FLUSH_PERSISTENT)
+
+static __u8 *persistent_memory(void)
+{
+	__u8 *memory = mmap(NULL, DAX_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    open("/dev/dax0.0", O_RDWR), 0);
+
+	check(memory != MAP_FAILED);
+	return memory;
+}
+
+CASE(dax_memory_is_written_read_and_flushed)
+{
+	struct pair *p = create_flushing_pair((struct options){});
+	__u8 *memory = persistent_memory();
+	struct ibv_mr *mr = ibv_reg_mr(p->b.pd, memory, DAX_SIZE, PERSISTENT);
+	struct scope scope = { 0, (uintptr_t)memory + 100, p->a.size, IBV_FLUSH_PERSISTENT };
+	struct work w;
+
+	check(mr);
+	scope.rkey = mr->rkey;
+	pair_connect(p);
+	prepare(p, &w, WRITE, 0, p->a.size);
+	set_remote(&w, scope.address, mr->rkey);
+	post(p, &w);
+	expect_success(p, &w);
+	run_flush(p, scope, IBV_WC_SUCCESS);
+	check(!memcmp(memory + 100, p->a.memory, p->a.size));
+
+	random_fill(memory + 100, p->a.size);
+	w.wr.opcode = READ;
+	post(p, &w);
+	expect_success(p, &w);
+	check(!memcmp(memory + 100, p->a.memory, p->a.size));
+
+	scope.level = IBV_FLUSH_MR;
+	run_flush(p, scope, IBV_WC_SUCCESS);
+}
+
+CASE(dax_right_is_refused_to_other_memory)
+{
+	struct pair *p = create_pair();
+	struct ibv_mr *mr = ibv_reg_mr(p->b.pd, persistent_memory(), DAX_SIZE, ALL_RIGHTS);
+
+	check(mr);
+	check(!ibv_reg_mr(p->b.pd, p->b.memory, p->b.size, PERSISTENT) && errno == EINVAL);
+	check(!ibv_reg_mr(p->b.pd, mr->addr, DAX_SIZE, PERSISTENT | IBV_ACCESS_ON_DEMAND) &&
+	      errno == EOPNOTSUPP);
+
+	check(ibv_rereg_mr(p->b.mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, PERSISTENT));
+	check_eq(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, PERSISTENT), 0);
+	check(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, p->b.memory, p->b.size, 0));
 }
