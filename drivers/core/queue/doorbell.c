@@ -48,9 +48,15 @@ int tern_doorbell_ring(struct tern_qp *qp)
 
 	spin_lock_bh(&sq->side.lock);
 	if (unlikely(tern_qp_state(qp) < IB_QPS_RTS)) {
+		/*
+		 * The program is told that its requests were refused, so they must never run. The
+		 * discarding starts before a connection manager can move the QP to RTS.
+		 */
+		bool empty = sq->ring.layout->discard(&sq->ring);
+
 		spin_unlock_bh(&sq->side.lock);
-		/* The program is told that its requests were refused, so they must never run. */
-		tern_qp_discard(qp, &sq->ring);
+		if (!empty)
+			tern_qp_discard(qp, &sq->ring);
 		return -EINVAL;
 	}
 
