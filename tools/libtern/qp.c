@@ -81,11 +81,11 @@ static int add_rss(struct method *method, struct tern_abi_create_qp *command,
 	const struct ibv_rx_hash_conf *hash = &init->rx_hash_conf;
 
 	if ((init->comp_mask & RSS_ATTRS) != RSS_ATTRS || !init->rwq_ind_tbl || init->send_cq)
-		return EINVAL;
+		return fail_with(EINVAL);
 	if (hash->rx_hash_function != IBV_RX_HASH_FUNC_TOEPLITZ)
-		return EOPNOTSUPP;
+		return fail_with(EOPNOTSUPP);
 	if (hash->rx_hash_key_len != sizeof(command->hash_key) || !hash->rx_hash_key)
-		return EINVAL;
+		return fail_with(EINVAL);
 
 	command->hash_fields = hash->rx_hash_fields_mask;
 	memcpy(command->hash_key, hash->rx_hash_key, sizeof(command->hash_key));
