@@ -106,7 +106,8 @@ def tests_in(file: Path) -> list[Test]:
         return replace(stock, provider="libtern", kernels=first * soon, long_kernels=first * (not soon))
 
     tests = [test(function) for function in re.findall(r"^(test_\w+) *\(\)", text, re.M)]
-    return tests + [through_libtern(test) for test in tests if setting("through libtern too")]
+    has_twins = setting("through libtern too") or setting("through libtern in the long run")
+    return tests + [through_libtern(test) for test in tests if has_twins]
 
 
 def all_tests() -> list[Test]:

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Enhanced connection establishment, and peers that have none.
-# long run: on_infiniband
+# long run: on_infiniband stock_peer on_iwarp
 
 . "$TOP/tests/protocols/ib/lib.sh"
 . "$TOP/tests/verbs/lib.sh"

@@ -4,7 +4,7 @@
 # time limit: 900 s
 # long run
 # kernels: newest
-# through libtern too
+# through libtern in the long run
 
 . "$TOP/tests/verbs/lib.sh"
 

@@ -3,7 +3,7 @@
 # The longest message.
 # kernels: newest
 # long run
-# through libtern too
+# through libtern in the long run
 
 . "$TOP/tests/verbs/lib.sh"
 

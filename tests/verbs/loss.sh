@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # RC over a link that loses packets.
-# through libtern too: mixed*both_ways
+# through libtern in the long run
 
 . "$TOP/tests/verbs/lib.sh"
 

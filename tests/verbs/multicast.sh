@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Datagrams to groups, over each kind of path.
 # long run: two_devices_with_no_wire limit_on* mckey snooping*ipv4
-# through libtern too: two_devices_on_one_wire_ipv4
+# through libtern in the long run
 
 . "$TOP/tests/verbs/lib.sh"
 . "$TOP/tests/harness/lib/link_layer.sh"

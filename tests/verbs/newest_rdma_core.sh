@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # The memory verbs that need rdma-core 59 or later.
 # kernels: debug+sid
+# long run: reg_mr_ex
 
 . "$TOP/tests/verbs/lib.sh"
 

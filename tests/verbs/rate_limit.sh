@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # A QP's rate limit, on each link type and beside loss and congestion.
-# long run: on_infiniband on_one_device with_* gaps*
+# long run: on_infiniband on_one_device with_* gaps* on_iwarp
 
 . "$TOP/tests/protocols/ib/lib.sh"
 . "$TOP/tests/verbs/lib.sh"

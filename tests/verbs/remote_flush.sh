@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # The FLUSH operation. Linux 6.1 lets no region be registered for it.
-# long run: on_infiniband on_one_device *go_back_n
+# long run: on_infiniband on_one_device *go_back_n with_loss
 
 . "$TOP/tests/protocols/ib/lib.sh"
 . "$TOP/tests/verbs/lib.sh"

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Documentation/users/guides/mpi.md: Open MPI over UCX, with one rank on each of two hosts.
 # long run: *over_ud
-# through libtern too: all_reduce
+# through libtern in the long run
 
 . "$TOP/tests/applications/guides/lib.sh"
 

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # libfabric's verbs provider.
 # long run: rdm
-# through libtern too: msg
+# through libtern in the long run
 
 # pingpong ENDPOINT SIZE [DOMAIN_SUFFIX]: ten round trips, with the data checked.
 pingpong() {

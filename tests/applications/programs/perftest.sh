@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # perftest's programs. Each must move its payload across the wire.
 # long run: bandwidth_ipv6* latency_ipv4*
-# through libtern too: through_rdma_cm
+# through libtern in the long run
 
 # bandwidth MTU FROM TO
 bandwidth() {

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # libibverbs' example programs, with their check of the data.
 # long run: ipv4_jumbo
-# through libtern too: ibv_wr*
+# through libtern in the long run
 
 # pingpong FROM TO rc|uc|ud|srq SIZE [OPTION...]
 pingpong() {

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # NVMe-oF between the kernel's own host and target, checked by fio.
-# long run: ipv6_jumbo
+# long run: ipv6_jumbo without_bursts
 
 # verified_disk MTU FROM TO
 verified_disk() {

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Interfaces above and below the one that has the link.
-# long run: link_on_a_port* address_on_a_macvlan*
+# long run: link_on_a_port* address_on_a_macvlan* links_on_a_macvlan*
 
 . "$TOP/tests/harness/lib/two_hosts.sh"
 

@@ -3,7 +3,7 @@
 # Tern behind a link that is slower than the CPU. There is one CPU, and so one transmit queue.
 # With two, either could empty the qdisc into its own backlog, and the veth pair would reorder.
 # boot arguments: nr_cpus=1
-# long run: single_packets* *short_requests
+# long run: single_packets* *short_requests thousand*
 
 . "$TOP/tests/network/qdiscs/lib.sh"
 

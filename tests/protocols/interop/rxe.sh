@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # The stock rxe in a second guest, as server and as client.
-# long run: rping_ipv6 perftest nvme_target
+# long run: rping_ipv6 perftest nvme_target rping_through_loss
 
 # rxe knows no extension, and neither end may find fault with the other's packets.
 standard_packets_only() {

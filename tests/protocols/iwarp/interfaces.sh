@@ -3,6 +3,7 @@
 # RNICs in namespaces, and on interfaces that RoCE cannot use.
 # The debug kernel has no VRFs.
 # on a stock kernel: vrf*
+# long run: vrfs
 
 . "$TOP/tests/harness/lib/two_hosts.sh"
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # RNICs through Tern's own provider, which adds RFC 7306's requests, windows and wider limits.
-# long run: common_cases* perftest* tshark*
+# long run: common_cases* perftest* tshark* to_the_stock* through_a_poller
 
 . "$TOP/tests/protocols/iwarp/lib.sh"
 

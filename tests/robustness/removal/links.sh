@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Devices and their interfaces come and go while they are in use.
-# long run: interface_is_deleted* other_links*
+# long run: interface_is_deleted* other_links* *deleted_under_nvme
 
 . "$TOP/tests/harness/lib/traffic.sh"
 

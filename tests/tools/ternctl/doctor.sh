@@ -3,7 +3,7 @@
 # Each fault is caused, named by ternctl doctor, and cured by typing what that says.
 # Under lockdep, rxe cannot be unloaded while it has links. The debug kernel has no NAT or VRFs.
 # on a stock kernel: rxe_holds* masquerade* vrfs*
-# long run: rxe_holds* srd_behind* masquerade* vrfs* port_mapper* srd_peer* firewall_beyond*
+# long run: rxe_holds* srd_behind* masquerade* vrfs* port_mapper* srd_peer* firewall_beyond* which_provider
 
 . "$TOP/tests/harness/lib/installed.sh"
 . "$TOP/tests/tools/lib.sh"

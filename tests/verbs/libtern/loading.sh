@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Each way in which a program gets libtern, or keeps the stock provider.
+# long run: installed_on_infiniband release
 
 . "$TOP/tests/harness/lib/installed.sh"
 . "$TOP/tests/protocols/ib/lib.sh"

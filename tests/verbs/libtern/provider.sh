@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # What libtern adds to the verbs on every link type, and programs that talk across the two providers.
+# long run: with_bypass *unreliably
 
 . "$TOP/tests/verbs/lib.sh"
 
@@ -48,17 +49,25 @@ each_way() {
 	carries wb rx 100000 pair "stock $1" "libtern $2"
 }
 
-test_talks_to_the_stock_provider() {
-	local program
+# pingpong_each_way PROGRAM_AND_OPTIONS
+pingpong_each_way() {
+	each_way "ibv_$1 -c -n 100 -d db -g $(gid db "$B")" "ibv_$1 -c -n 100 -d da -g $(gid da "$A") 127.0.0.1"
+}
 
+test_talks_to_the_stock_provider() {
 	tern_only
 	wire
 	links
-	for program in 'rc_pingpong -N -s 5000' 'uc_pingpong -s 5000' 'ud_pingpong -s 1000'; do
-		each_way "ibv_$program -c -n 100 -d db -g $(gid db "$B")" \
-			"ibv_$program -c -n 100 -d da -g $(gid da "$A") 127.0.0.1"
-	done
+	pingpong_each_way 'rc_pingpong -N -s 5000'
 	remove_links
 	rnics
 	each_way "rping -s -a $B -C 30 -S 4000 -V" "every_ping rping -c -I $A -a $B -C 30 -S 4000 -V"
+}
+
+test_talks_to_it_unreliably() {
+	tern_only
+	wire
+	links
+	pingpong_each_way 'uc_pingpong -s 5000'
+	pingpong_each_way 'ud_pingpong -s 1000'
 }
