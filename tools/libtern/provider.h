@@ -7,7 +7,7 @@
  *	context.c, device.c	opening a device, and asking about it
  *	qp.c, qp_attr.c		creating, modifying and destroying QPs
  *	ece.c			choosing a QP's extensions
- *	srq.c, cq.c		the same for SRQs and CQs
+ *	srq.c, cq.c		creating, modifying and destroying SRQs and CQs
  *	xrc.c			XRC domains
  *	wq.c, flow.c		work queues and flow rules, for raw packets
  *	wr.c, send.c, recv.c	posting requests
