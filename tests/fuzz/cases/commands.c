@@ -509,6 +509,25 @@ static void reg_null_mr(void)
 	lkey = response[1];
 }
 
+/* The fuzzer's kernel exports no dma-buf, so the file is of some other kind. */
+static void reg_dmabuf_mr(void)
+{
+	__u64 values[] = { 0, MEMORY, 0, choose_from(fd, 0, -1U), choose_rights() };
+
+	distort(values, sizeof(values));
+	invoke_soundly(UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR, (struct ib_uverbs_attr[]){
+		{ UVERBS_ATTR_REG_DMABUF_MR_HANDLE },
+		{ UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE, .data = last.pd },
+		{ UVERBS_ATTR_REG_DMABUF_MR_OFFSET, 8, .data = values[0] },
+		{ UVERBS_ATTR_REG_DMABUF_MR_LENGTH, 8, .data = values[1] },
+		{ UVERBS_ATTR_REG_DMABUF_MR_IOVA, 8, .data = values[2] },
+		{ UVERBS_ATTR_REG_DMABUF_MR_FD, 4, .data = values[3] },
+		{ UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS, 4, .data = values[4] },
+		{ UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY, 4, .data = (uintptr_t)&lkey },
+		{ UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY, 4, .data = (uintptr_t)response },
+	}, 9, &last.mr);
+}
+
 static void use_rarer_memory(void)
 {
 	struct ib_uverbs_attr query[] = {
@@ -518,7 +537,7 @@ static void use_rarer_memory(void)
 	};
 	struct ib_uverbs_attr dm = { UVERBS_ATTR_FREE_DM_HANDLE, .data = last.dm };
 
-	switch (choose(5)) {
+	switch (choose(6)) {
 	case 0:
 		alloc_dm();
 		break;
@@ -530,6 +549,9 @@ static void use_rarer_memory(void)
 		break;
 	case 3:
 		invoke(UVERBS_OBJECT_DM, UVERBS_METHOD_DM_FREE, &dm, 1);
+		break;
+	case 4:
+		reg_dmabuf_mr();
 		break;
 	default:
 		reg_null_mr();
@@ -562,8 +584,7 @@ static void play(void)
 	static void (*const moves[])(void) = {
 		alloc_pd, reg_mr, create_cq, create_qp, create_ah, make, start_qp, change_qp,
 		change_qp, use, use, use, destroy, ring_doorbell, read_clock, advise, map,
-		use_rarer_memory,
-		limit_qp, moderate_cq, use_xrc, use_xrc, query_efa_mr,
+		use_rarer_memory, limit_qp, moderate_cq, use_xrc, use_xrc, query_efa_mr,
 	};
 	struct tern_abi_hello hello = { TERN_ABI_MAGIC, TERN_ABI_VERSION };
 	char path[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX];
