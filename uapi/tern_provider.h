@@ -207,6 +207,8 @@ enum tern_abi_attr {
 #define TERN_ABI_ARMED_SOLICITED	0x1
 #define TERN_ABI_ARMED_NEXT		0x2
 
+#define TERN_ABI_QUIET_LENGTH		4096
+
 /**
  * struct tern_abi_ring - the start of every ring, in three parts that share no cache line
  * @producer: in a send or receive ring, the index of the next request that the program will post
@@ -221,13 +223,17 @@ enum tern_abi_attr {
  *	need the doorbell
  * @armed: in a completion ring, the program sets a bit here to ask for an event. The kernel clears
  *	the word when it raises one.
- * @reserved3: unused
+ * @quiet_until: in a send ring, if not 0, the kernel has deferred requests and will look at the
+ *	ring by itself. A post then needs no doorbell if it takes @producer no further than this
+ *	index, and ends in a SEND or WRITE of at most TERN_ABI_QUIET_LENGTH bytes that is neither
+ *	signalled nor solicited.
  * @wallclock_offset: in a completion ring with timestamps, what must be added to a timestamp to
  *	give CLOCK_REALTIME, as of the newest completion
- * @reserved4: unused
+ * @reserved3: unused
  *
- * After it has advanced @producer, a program makes a full memory barrier before it reads @watched
- * or @flushing. It also makes one after it has set @armed, and before it polls.
+ * After it has advanced @producer, a program makes a full memory barrier before it relies on
+ * @watched, @flushing or @quiet_until. It also makes one after it has set @armed, and before it
+ * polls.
  */
 struct tern_abi_ring {
 	__u32 producer;
@@ -241,9 +247,9 @@ struct tern_abi_ring {
 	__u32 watched;
 	__u32 flushing;
 	__u32 armed;
-	__u32 reserved3;
+	__u32 quiet_until;
 	__aligned_u64 wallclock_offset;
-	__u8 reserved4[104];
+	__u8 reserved3[104];
 };
 
 /**

@@ -380,6 +380,17 @@ static u32 libtern_count_deferrable(struct tern_qp *qp)
 	return end - ring->tail;
 }
 
+static void libtern_set_quiet(struct tern_ring *ring, u32 requests)
+{
+	u32 *until = &libtern_header(ring)->quiet_until;
+
+	static_assert(TERN_ABI_QUIET_LENGTH == TERN_GATHER_MAX_LENGTH);
+	if (requests)
+		WRITE_ONCE(*until, libtern_producer(ring) + requests);
+	else	/* This barrier has the same purpose as the one in libtern_set_watched(). */
+		smp_store_mb(*until, 0);
+}
+
 static void libtern_set_watched(struct tern_ring *ring, bool watched)
 {
 	/*
@@ -456,6 +467,7 @@ const struct tern_layout tern_libtern_layout = {
 	.disarm = libtern_disarm,
 	.get_send = libtern_get_send,
 	.count_deferrable = libtern_count_deferrable,
+	.set_quiet = libtern_set_quiet,
 	.count_posted = libtern_producer,
 	.set_watched = libtern_set_watched,
 	.retire_send = libtern_retire_send,

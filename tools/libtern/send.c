@@ -16,19 +16,39 @@ void send_set_bind(struct tern_abi_send *request, struct ibv_mw *mw, __u32 rkey,
 	request->bind.access = info->mw_access_flags;
 }
 
+/* Returns whether the kernel, which is gathering short requests, expects no doorbell for these. */
+static bool is_quiet(const struct ring *ring, __u32 tail)
+{
+	__u32 until = load_acquire(ring->shared->quiet_until);
+
+	return until && (__s32)(until - tail) >= 0;
+}
+
+static bool may_wait(const struct tern_abi_send *request)
+{
+	const struct ibv_sge *sge = (const struct ibv_sge *)(request + 1);
+
+	if (request->opcode > IBV_WR_SEND_WITH_IMM ||
+	    request->flags & (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED))
+		return false;
+	return request->flags & IBV_SEND_INLINE ||
+	       (request->count == 1 && sge->length <= TERN_ABI_QUIET_LENGTH);
+}
+
 int send_submit(struct qp *qp)
 {
 	struct ring *ring = &qp->sq.ring;
 	__u32 tail = ring->tail;
+	bool quiet = is_quiet(ring, tail) && may_wait(ring_slot(ring, tail - 1));
 	int error;
 
 	store_release(ring->shared->producer, tail);
 	ring_unlock(ring);
 
-	if (qp->sq.bypass) {
-		/* Either this sees that the poller has left, or the poller sees the requests. */
+	if (quiet || qp->sq.bypass) {
+		/* Either this sees that the kernel has stopped looking, or it sees the requests. */
 		full_barrier();
-		if (load_acquire(ring->shared->watched))
+		if (load_acquire(ring->shared->watched) || (quiet && is_quiet(ring, tail)))
 			return 0;
 	}
 	error = ring_doorbell(&qp->verbs.ibv, TERN_METHOD_QP_SEND_DOORBELL);

@@ -13,18 +13,26 @@ module_param(gather, bool, 0644);
 MODULE_PARM_DESC(gather, "Send a stream of short unsignalled requests in bursts");
 
 /*
- * No program waits for the completion of an unsignalled request. But the program needs the
- * request's slot back, so deferred requests may fill at most half of the ring.
+ * While requests are deferred, their timer will run the side anyway, so a provider may leave out so
+ * many doorbells in a row. The others still let gathering follow the program's pace.
  */
-static bool doorbell_may_defer(struct tern_qp *qp)
+#define QUIET_POSTS	3U
+
+/*
+ * No program waits for the completion of an unsignalled request. But the program needs the
+ * request's slot back, so deferred requests may fill at most half of the ring. Returns 0 if the
+ * posted requests may not be deferred, and otherwise how many more it takes to reach that limit.
+ */
+static u32 doorbell_room_to_defer(struct tern_qp *qp)
 {
 	struct tern_sq *sq = &qp->sq;
+	u32 limit = min(TERN_GATHER_MAX_REQUESTS, sq->ring.mask / 2);
 	u32 count;
 
 	if (!sq->gathers || sq->signal_all || tern_qp_state(qp) != IB_QPS_RTS || !READ_ONCE(gather))
-		return false;
+		return 0;
 	count = sq->ring.layout->count_deferrable(qp);
-	return count && count < min(TERN_GATHER_MAX_REQUESTS, sq->ring.mask / 2);
+	return count && count < limit ? limit - count : 0;
 }
 
 /* Returns whether the requests are deferred, and starts or cancels their timer to match. */
@@ -44,7 +52,8 @@ static bool doorbell_defer(struct tern_qp *qp, bool deferrable)
 int tern_doorbell_ring(struct tern_qp *qp)
 {
 	struct tern_sq *sq = &qp->sq;
-	bool deferrable, timed;
+	bool timed;
+	u32 room;
 
 	spin_lock_bh(&sq->side.lock);
 	if (unlikely(tern_qp_state(qp) < IB_QPS_RTS)) {
@@ -62,10 +71,14 @@ int tern_doorbell_ring(struct tern_qp *qp)
 
 	/* A poller takes all the requests that it finds at once, so its QPs defer nothing. */
 	tern_poller_watch(qp);
-	deferrable = !sq->watch.watched && doorbell_may_defer(qp);
-	timed = deferrable || sq->gather.streak;
-	if (!timed || !doorbell_defer(qp, deferrable))
+	room = sq->watch.watched ? 0 : doorbell_room_to_defer(qp);
+	timed = room || sq->gather.streak;
+	if (!timed || !doorbell_defer(qp, room)) {
 		tern_side_progress(&sq->side);
+	} else if (sq->ring.layout->set_quiet) {
+		sq->quiet = true;
+		sq->ring.layout->set_quiet(&sq->ring, min(room - 1, QUIET_POSTS));
+	}
 	spin_unlock_bh(&sq->side.lock);
 
 	/* The clock is read last, since the softirqs that unlocking runs are part of the cost. */

@@ -230,6 +230,10 @@ void tern_sq_progress(struct tern_side *side)
 	struct tern_qp *qp = container_of(side, struct tern_qp, sq.side);
 
 	qp->sq.deferred = 0;
+	if (qp->sq.quiet) {
+		qp->sq.quiet = false;
+		qp->sq.ring.layout->set_quiet(&qp->sq.ring, 0);
+	}
 	if (tern_qp_sends(qp))
 		qp->transport->send(qp);
 

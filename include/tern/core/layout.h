@@ -143,6 +143,9 @@ static inline struct tern_dm *to_tern_dm(struct ib_dm *ibdm)
  * @count_deferrable: returns the number of posted requests that the transport has not seen yet, or
  *	0 unless tern_gather_is_deferrable() is true of the newest. The result is only a hint.
  *	Every layout whose doorbell reaches tern_doorbell_ring() needs this.
+ * @set_quiet: lets the program post so many deferrable requests with no doorbell, after the
+ *	deferred ones. After a call with 0, the program rings for any request that @get_send does
+ *	not find at once. May be NULL.
  * @count_posted: reads the doorbell, and returns the number of requests that the program has ever
  *	posted. A poller calls this with no lock on the ring, so the result is only a hint. Every
  *	layout that calls tern_poller_attach() needs this and @set_watched.
@@ -196,6 +199,7 @@ struct tern_layout {
 	bool (*disarm)(struct tern_ring *ring, bool solicited);
 	bool (*get_send)(struct tern_qp *qp, struct tern_send_wqe *wqe);
 	u32 (*count_deferrable)(struct tern_qp *qp);
+	void (*set_quiet)(struct tern_ring *ring, u32 requests);
 	u32 (*count_posted)(const struct tern_ring *ring);
 	void (*set_watched)(struct tern_ring *ring, bool watched);
 	void (*retire_send)(struct tern_ring *ring);

@@ -71,6 +71,7 @@ struct tern_side {
  * @gathers: set by the transport while requests are cheaper to send together than one by one
  * @deferred: the number of requests that &tern_layout.count_deferrable has started since the side
  *	last ran
+ * @quiet: the program has been told that it may leave out doorbells until the side runs
  * @gather: the pace of a program's doorbells
  * @watch: the QP's state in its poller, if it has one
  * @limit: the rate limit of the requests, which the transport applies
@@ -86,6 +87,7 @@ struct tern_sq {
 	bool signal_all;
 	bool gathers;
 	u8 deferred;
+	bool quiet;
 	struct tern_gather gather;
 	struct tern_watch watch;
 	struct tern_rate_limit limit;
