@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # What the verbs promise besides moving data.
 # long run: outage_with*
-# through libtern too: protection states srq cq flush unprivileged removal* streams
+# through libtern too: protection states srq cq flush unprivileged removal*
 
 . "$TOP/tests/verbs/lib.sh"
 

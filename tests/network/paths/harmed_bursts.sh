@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Paths that pass single packets, but harm bursts.
-# long run: *merged* *go_back_n* *srd* *ordinary* *comes_and_goes
+# long run: *merged* *go_back_n* *srd* *ordinary* *comes_and_goes policer*
 
 . "$TOP/tests/network/paths/lib.sh"
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # What a lossy, reordering link costs in packets.
-# long run: *no_write_out rough_link_times*
+# long run: *no_write_out rough_link_times* rough_link_leaves*
 
 . "$TOP/tests/network/paths/lib.sh"
 . "$TOP/tests/verbs/lib.sh"

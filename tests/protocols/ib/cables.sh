@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Cables that are narrow, lossy, crowded or cut; and what a capture of one shows.
-# long run: a_third*
+# long run: a_third* wireshark*
 
 . "$TOP/tests/protocols/ib/lib.sh"
 . "$TOP/tests/verbs/lib.sh"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Congestion, virtual lanes, partitions and keys, as OpenSM sets them up.
-# long run: seven* high_priority* partitions_keep* weights_of_three*
+# long run: seven* high_priority* partitions_keep* weights_of_three* the_m_key*
 
 . "$TOP/tests/protocols/ib/lib.sh"
 

@@ -3,7 +3,7 @@
 # Programs that were written for EFA.
 # On a user-mode kernel, even reading the clock is a system call.
 # on a stock kernel: no_system_call*
-# long run: no_system_call*
+# long run: no_system_call* libfabric
 
 . "$TOP/tests/harness/lib/pyverbs.sh"
 . "$TOP/tests/protocols/srd/lib.sh"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # What monitoring software reads: Prometheus' node exporter, and the stock RDMA tools.
-# long run: stock_tools* vendor_id
+# long run: stock_tools* vendor_id node_exporter
 
 . "$TOP/tests/tools/lib.sh"
 
