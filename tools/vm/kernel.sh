@@ -17,10 +17,10 @@ kernel() {
 	need make gcc libc6-dev kmod xz-utils
 	case $1 in
 	debug | fuzz) uml_kernel debug ;;
-	native) uml_kernel native ;;
+	native | run) uml_kernel "$1" ;;
 	newest) series=$(newest_series); stock_kernel "$series" ;;
 	[0-9]*.[0-9]*) stock_kernel "$1" ;;
-	*) die "no kernel '$1': choose debug, native, newest, or a series of Debian's such as 6.12" ;;
+	*) die "no kernel '$1': choose debug, native, run, newest, or a series of Debian's such as 6.12" ;;
 	esac
 }
 
