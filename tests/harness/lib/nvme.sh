@@ -8,23 +8,33 @@ NVME_SUBSYSTEM=$NVMET/subsystems/$NQN NVME_PORT=$NVMET/ports/1
 
 # nvme_serve ADDRESS [rdma|tcp]: offers a 256 MiB RAM disk.
 nvme_serve() {
-	local subsystem=$NVME_SUBSYSTEM port=$NVME_PORT family=ipv4
+	local subsystem=$NVME_SUBSYSTEM
 
-	[[ $1 != *:* ]] || family=ipv6
 	modprobe "nvmet-${2:-rdma}"
 	ram_disk
-	mkdir $subsystem{,/namespaces/1} $port
-	defer rmdir $port $subsystem{/namespaces/1,}
+	mkdir $subsystem{,/namespaces/1}
+	defer rmdir $subsystem{/namespaces/1,}
 
 	echo 1 >$subsystem/attr_allow_any_host
 	echo /dev/ram0 >$subsystem/namespaces/1/device_path
 	echo 1 >$subsystem/namespaces/1/enable
-	echo $family >$port/addr_adrfam
-	echo "$1" >$port/addr_traddr
-	echo "${2:-rdma}" >$port/addr_trtype
-	echo 4420 >$port/addr_trsvcid
-	ln -s $subsystem $port/subsystems
-	defer rm $port/subsystems/$NQN
+	nvme_listen $NVME_PORT "$@"
+}
+
+# nvme_listen PORT_FOLDER ADDRESS [rdma|tcp]: adds a port to the target that nvme_serve made.
+nvme_listen() {
+	local port=$1 family=ipv4
+
+	[[ $2 != *:* ]] || family=ipv6
+	mkdir "$port"
+	defer rmdir "$port"
+
+	echo $family >"$port/addr_adrfam"
+	echo "$2" >"$port/addr_traddr"
+	echo "${3:-rdma}" >"$port/addr_trtype"
+	echo 4420 >"$port/addr_trsvcid"
+	ln -s $NVME_SUBSYSTEM "$port/subsystems"
+	defer rm "$port/subsystems/$NQN"
 	# If a port is closed while it listens, nvmet takes its configuration lock and rdma_cm's handler
 	# lock in both orders, on any adapter. Removing the device first ends the listening.
 	defer remove_links
