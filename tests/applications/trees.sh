@@ -67,11 +67,12 @@ compile_file() {
 
 # from_source TREE PACKAGE BUILDER: prints a folder with what BUILDER made of Debian's source package. That
 # function runs as "against TREE" would run it, in the patched source, and puts what it makes in "$1".
+# PACKAGE/SUITE takes the source, but not the compiler, from another suite.
 from_source() {
 	local suite=${suite:-$MAIN_SUITE} key
 
 	key=$({ echo "$1"; declare -f "$3"; } | digest)
-	cached "built-$2-$suite-$key" build_source "$@"
+	cached "built-${2/\//-}-$suite-$key" build_source "$@"
 }
 
 build_source() {
@@ -79,7 +80,10 @@ build_source() {
 
 	mkdir work
 	cd work
-	fetch_source "$2"
+	case $2 in
+	*/*) suite=${2#*/} fetch_source "${2%/*}" ;;
+	*) fetch_source "$2" ;;
+	esac
 	cd source
 	against "$1" progress "building $2 from Debian's source" "$out/build.log" "$3" "$out"
 	cd "$out"
