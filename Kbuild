@@ -21,19 +21,23 @@ tern_core-y += $(addprefix drivers/core/device/, \
 tern_core-y += $(addprefix drivers/core/work/, \
 	engine.o event.o poller.o sweep.o user.o)
 
+tern_core-y += $(addprefix drivers/core/why/, \
+	log.o netlink.o record.o)
+
 tern_core-y += $(addprefix drivers/core/crc/, \
 	crc32.o crc32_scalar.o)
 tern_core-$(CONFIG_X86_64) += $(addprefix drivers/core/crc/, \
 	copy_avx.o crc32_fold.o crc32_x86.o)
 
 tern_core-y += $(addprefix drivers/core/memory/, \
-	buffer.o device_memory.o dmabuf.o kernel_mr.o key.o mr.o mw.o null_mr.o user_mr.o verbs.o)
+	buffer.o device_memory.o dmabuf.o explain.o kernel_mr.o key.o mr.o mw.o null_mr.o \
+	user_mr.o verbs.o)
 tern_core-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(addprefix drivers/core/memory/, \
 	odp.o pager.o prefetch.o)
 
 tern_core-y += $(addprefix drivers/core/queue/, \
 	cq.o doorbell.o kernel_layout.o notify.o post.o qp.o qp_state.o resize.o rq.o side.o \
-	sq.o srq.o xrc.o)
+	sq.o srq.o transition.o xrc.o)
 
 tern_core-y += $(addprefix drivers/uverbs/, \
 	doorbell_fault.o libtern_ioctls.o libtern_layout.o libtern_memory.o mapping.o)

@@ -7,6 +7,7 @@
  *	queue/	QPs, CQs and SRQs
  *	memory/	regions, windows and the copies to and from them
  *	work/	deferred work: the engine, events, pollers and the sweep, for each user
+ *	why/	the records of what was refused, has failed or was dropped
  *	crc/	the CRCs, and the copies that compute one
  */
 #ifndef TERN_CORE_H
@@ -92,6 +93,7 @@ const struct tern_layout *tern_layout_requested(const struct tern_device *dev,
 extern const struct ib_device_ops tern_mr_ops;
 extern const struct ib_device_ops tern_mw_ops;
 int tern_mr_fast_reg(struct ib_pd *pd, u32 value, int access);
-int tern_mw_bind(struct tern_qp *qp, const struct tern_bind *bind);
+struct tern_why tern_mr_fast_reg_why(struct ib_pd *pd, u32 value);
+struct tern_why tern_mw_bind(struct tern_qp *qp, const struct tern_bind *bind);
 
 #endif /* TERN_CORE_H */

@@ -4,6 +4,7 @@
 
 #include "crc/crc32_impl.h"
 #include "device/device.h"
+#include "why/log.h"
 #include "work/user.h"
 
 /* Kernel consumers name memory by its kernel address, so every page must have one. */
@@ -16,9 +17,13 @@ static int __init tern_core_init(void)
 	tern_crc32_init();
 	tern_engine_init();
 
-	err = tern_event_init();
+	err = tern_why_init();
 	if (err)
 		return err;
+
+	err = tern_event_init();
+	if (err)
+		goto exit_why;
 
 	err = tern_users_init();
 	if (err)
@@ -45,6 +50,8 @@ exit_users:
 	tern_users_exit();
 exit_events:
 	tern_event_exit();
+exit_why:
+	tern_why_exit();
 	return err;
 }
 
@@ -56,6 +63,7 @@ static void __exit tern_core_exit(void)
 	tern_users_exit();
 	tern_event_exit();
 	tern_engine_exit();
+	tern_why_exit();
 }
 
 module_init(tern_core_init);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Tern's tracepoints: four that follow a request from its post to its completion, one for the
- * completion of a receive, and one for every error counter. Documentation/users/monitoring.md
- * describes them.
+ * completion of a receive, one for a QP's state, one for every error counter, and one for every
+ * reason. Documentation/users/monitoring.md describes them.
  */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM tern
@@ -90,6 +90,46 @@ TRACE_EVENT(tern_trouble,
 			   strscpy(__entry->counter, counter, TERN_TRACE_NAME);
 			   __entry->count = count;),
 	    TP_printk("dev=%s counter=%s count=%u", __entry->dev, __entry->counter, __entry->count)
+);
+
+TRACE_EVENT(tern_state,
+	    TP_PROTO(const struct tern_qp *qp, enum ib_qp_state from, enum ib_qp_state to),
+	    TP_ARGS(qp, from, to),
+	    TP_STRUCT__entry(__array(char, dev, TERN_TRACE_NAME)
+			     __field(u32, qpn)
+			     __field(u16, reason)
+			     __field(u8, from)
+			     __field(u8, to)),
+	    TP_fast_assign(strscpy(__entry->dev, qp->dev->ibdev.name, TERN_TRACE_NAME);
+			   __entry->qpn = qp->qpn;
+			   __entry->reason = READ_ONCE(qp->failure);
+			   __entry->from = from;
+			   __entry->to = to;),
+	    TP_printk("dev=%s qpn=%u from=%u to=%u reason=%#x", __entry->dev, __entry->qpn,
+		      __entry->from, __entry->to, __entry->reason)
+);
+
+TRACE_EVENT(tern_why,
+	    TP_PROTO(const struct tern_why_record *record),
+	    TP_ARGS(record),
+	    TP_STRUCT__entry(__array(char, dev, TERN_TRACE_NAME)
+			     __array(u64, numbers, TERN_WHY_NUMBERS)
+			     __field(u64, wr_id)
+			     __field(s32, qpn)
+			     __field(u16, reason)
+			     __field(u16, status)
+			     __field(u8, kind)),
+	    TP_fast_assign(strscpy(__entry->dev, record->device, TERN_TRACE_NAME);
+			   memcpy(__entry->numbers, record->numbers, sizeof(record->numbers));
+			   __entry->wr_id = record->wr_id;
+			   __entry->qpn = record->qpn;
+			   __entry->reason = record->reason;
+			   __entry->status = record->status;
+			   __entry->kind = record->kind;),
+	    TP_printk("dev=%s qpn=%d kind=%u reason=%#x status=%u wr_id=%#llx numbers=%s",
+		      __entry->dev, __entry->qpn, __entry->kind, __entry->reason, __entry->status,
+		      __entry->wr_id,
+		      __print_array(__entry->numbers, TERN_WHY_NUMBERS, sizeof(u64)))
 );
 
 #endif /* TERN_TRACE_H */

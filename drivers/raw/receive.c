@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Places a frame in a receive request of a raw QP or a work queue, or counts why it is dropped. */
+#include <tern_reasons/queue.h>
 #include "raw.h"
 
 #define ADDRESSES_LEN	(2 * ETH_ALEN)
@@ -57,7 +58,7 @@ static unsigned int receive_frame(struct raw_qp *queue, const struct raw_frame *
 		wc.ib.byte_len = 0;
 		wc.ib.status = wqe->status ?:
 			       (err == -EMSGSIZE ? IB_WC_LOC_LEN_ERR : IB_WC_LOC_PROT_ERR);
-		tern_qp_fail(qp);
+		tern_qp_fail(qp, TERN_WHY(UNEXPLAINED));
 	} else {
 		wc.ib.wc_flags = frame->checksums_hold ? IB_WC_IP_CSUM_OK : 0;
 		if (strip) {

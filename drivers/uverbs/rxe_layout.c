@@ -147,6 +147,7 @@ static bool rxe_put_completion(struct tern_ring *ring, const struct tern_wc *com
 		.wr_id = wc->wr_id,
 		.status = wc->status,
 		.opcode = wc->opcode,
+		.vendor_err = wc->vendor_err,
 		.byte_len = wc->byte_len,
 		.ex.imm_data = wc->ex.imm_data,
 		.qp_num = wc->qp->qp_num,

@@ -90,7 +90,7 @@ static void flush_program_qp(struct tern_qp *qp)
 
 	tern_qp_lock(qp);
 	if (tern_qp_state(qp) != IB_QPS_RESET) {
-		tern_qp_fail(qp);
+		tern_qp_fail(qp, TERN_WHY(DEVICE_REMOVED));
 		tern_side_progress(&qp->sq.side);
 		tern_side_progress(&qp->rq.side);
 	}

@@ -238,29 +238,6 @@ int tern_buffer_check(const struct tern_buffer *buf)
 }
 EXPORT_SYMBOL_GPL(tern_buffer_check);
 
-enum tern_refusal tern_buffer_refusal(const struct tern_buffer *buf)
-{
-	const struct ib_sge *sge = buf->sge;
-	struct tern_key *key = tern_key_find(buf->pd, sge->lkey);
-	enum tern_refusal refusal = TERN_NO_RIGHTS;
-
-	if (!key)
-		return TERN_NO_SUCH_KEY;
-
-	spin_lock(&key->lock);
-	if (!key->valid || key->value != sge->lkey)
-		refusal = TERN_NO_SUCH_KEY;
-	else if (key->pd != buf->pd)
-		refusal = TERN_WRONG_PD;
-	else if ((key->access & buf->access) == buf->access &&
-		 !tern_key_covers(key, sge->addr, sge->length))
-		refusal = sge->addr + sge->length < sge->addr ? TERN_ADDRESS_WRAPS :
-								TERN_OUT_OF_BOUNDS;
-	spin_unlock(&key->lock);
-	return refusal;
-}
-EXPORT_SYMBOL_GPL(tern_buffer_refusal);
-
 static void buffer_count_sent(const struct tern_buffer *buf, u32 offset, u32 len)
 {
 	if (!buf->side)

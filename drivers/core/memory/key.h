@@ -6,6 +6,8 @@
 #ifndef TERN_KEY_H
 #define TERN_KEY_H
 
+#include <tern_reasons/memory.h>
+
 #include "../core.h"
 
 #define TERN_ACCESS_REMOTE \
@@ -141,11 +143,19 @@ struct tern_key_change {
 	u64 length;
 };
 
+/* key.c */
 void tern_wait_for_copies(void);
 void tern_key_init(struct tern_key *key, struct ib_pd *pd, enum tern_key_kind kind);
 int tern_key_publish(struct tern_key *key);
 void tern_key_set_invalid(struct tern_key *key);
 int tern_key_change(struct tern_key *key, const struct tern_key_change *change);
 int tern_key_revoke(struct tern_key *key);
+
+/* explain.c */
+struct tern_why tern_key_check_pd(const struct tern_key *key, struct ib_pd *pd, u32 buffer,
+				  u32 value);
+struct tern_why tern_key_check_rights(const struct tern_key *key, struct ib_pd *pd, u32 buffer,
+				      u32 value, int rights);
+struct tern_why tern_key_check_range(const struct tern_key *key, u32 buffer, u64 addr, u64 length);
 
 #endif /* TERN_KEY_H */

@@ -50,39 +50,51 @@ static int tern_dealloc_mw(struct ib_mw *ibmw)
 }
 
 /*
- * Returns the region that @bind names, or NULL if the region does not allow this bind. The region's
- * count of windows is raised, which keeps it from being deregistered or re-registered.
+ * If @region allows a bind, raises its count of windows, which keeps it from being deregistered or
+ * re-registered. Otherwise returns what is wrong.
  */
-static struct tern_key *mw_hold_region(struct ib_pd *pd, const struct tern_bind *bind)
+static struct tern_why mw_hold_region(struct tern_key *region, struct ib_pd *pd,
+				      const struct tern_bind *bind)
 {
-	struct tern_key *region = tern_key_find(pd, bind->region);
 	int needed = IB_ACCESS_MW_BIND;
-	bool held;
+	struct tern_why why;
 
 	if (bind->access & (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC))
 		needed |= IB_ACCESS_LOCAL_WRITE;
-	if (!region || region->kind != TERN_KEY_USER)
-		return NULL;
+	if (!region)
+		return TERN_WHY(KEY_UNKNOWN, TERN_BUFFER_BIND, bind->region);
 
 	spin_lock(&region->lock);
-	held = region->pd == pd && region->value == bind->region &&
-	       (region->access & needed) == needed &&
-	       tern_key_covers(region, bind->addr, bind->length);
-	if (held)
+	if (region->pd == pd && region->kind != TERN_KEY_USER)
+		why = TERN_WHY(BIND_NOT_A_REGION, bind->region);
+	else
+		why = tern_key_check_rights(region, pd, TERN_BUFFER_BIND, bind->region, needed);
+	if (!why.reason)
+		why = tern_key_check_range(region, TERN_BUFFER_BIND, bind->addr, bind->length);
+	if (!why.reason)
 		atomic_inc(&region->windows);
 	spin_unlock(&region->lock);
-	return held ? region : NULL;
+	return why;
 }
 
 /*
  * A type 1 window can be bound again at any time, and a bind of length 0 unbinds it. It cannot be
  * zero-based. A type 2 window must be invalid before a bind, and the length must not be 0.
  */
-static bool mw_may_bind(const struct tern_key *window, const struct tern_bind *bind)
+static struct tern_why mw_check_bind(const struct tern_key *window, struct ib_pd *pd,
+				     const struct tern_bind *bind)
 {
-	if (window->kind == TERN_KEY_WINDOW_1)
-		return !(bind->access & IB_ZERO_BASED);
-	return window->kind == TERN_KEY_WINDOW_2 && !window->valid && bind->length;
+	if (window->pd != pd)
+		return tern_key_check_pd(window, pd, TERN_BUFFER_BIND, bind->window);
+	if (window->kind < TERN_KEY_WINDOW_1)
+		return TERN_WHY(BIND_NOT_A_WINDOW, bind->window);
+	if (window->kind == TERN_KEY_WINDOW_1 && bind->access & IB_ZERO_BASED)
+		return TERN_WHY(BIND_ZERO_BASED, window->value);
+	if (window->kind == TERN_KEY_WINDOW_2 && window->valid)
+		return TERN_WHY(BIND_STILL_VALID, window->value);
+	if (window->kind == TERN_KEY_WINDOW_2 && !bind->length)
+		return TERN_WHY(BIND_EMPTY, window->value);
+	return TERN_NOTHING_WRONG;
 }
 
 static void mw_set_range(struct tern_key *window, struct tern_key *region,
@@ -98,25 +110,26 @@ static void mw_set_range(struct tern_key *window, struct tern_key *region,
 	window->valid = true;
 }
 
-/* Executes a bind that was posted to @qp. On failure, returns -EACCES and changes nothing. */
-int tern_mw_bind(struct tern_qp *qp, const struct tern_bind *bind)
+/* Executes a bind that was posted to @qp; or changes nothing, and returns what is wrong. */
+struct tern_why tern_mw_bind(struct tern_qp *qp, const struct tern_bind *bind)
 {
 	struct ib_pd *pd = qp->ibqp->pd;
 	struct tern_key *window = tern_key_find(pd, bind->window);
 	struct tern_key *region = NULL;
-	bool allowed;
+	struct tern_why why;
 
 	if (!window)
-		return -EACCES;
+		return TERN_WHY(KEY_UNKNOWN, TERN_BUFFER_BIND, bind->window);
 	if (bind->length) {
-		region = mw_hold_region(pd, bind);
-		if (!region)
-			return -EACCES;
+		region = tern_key_find(pd, bind->region);
+		why = mw_hold_region(region, pd, bind);
+		if (why.reason)
+			return why;
 	}
 
 	spin_lock(&window->lock);
-	allowed = window->pd == pd && mw_may_bind(window, bind);
-	if (allowed) {
+	why = mw_check_bind(window, pd, bind);
+	if (!why.reason) {
 		tern_key_set_invalid(window);
 		window->value = window->index.value << TERN_KEY_TAG_BITS | bind->tag;
 		if (region)
@@ -124,9 +137,9 @@ int tern_mw_bind(struct tern_qp *qp, const struct tern_bind *bind)
 	}
 	spin_unlock(&window->lock);
 
-	if (!allowed && region)
+	if (why.reason && region)
 		atomic_dec(&region->windows);
-	return allowed ? 0 : -EACCES;
+	return why;
 }
 
 const struct ib_device_ops tern_mw_ops = {

@@ -44,7 +44,7 @@ void tern_cq_complete(struct ib_cq *ibcq, struct tern_qp *qp, struct tern_wc *wc
 	}
 	spin_unlock_irqrestore(&cq->lock, flags);
 
-	if (unlikely(!fits) && tern_qp_fail(qp))
+	if (unlikely(!fits) && tern_qp_fail(qp, TERN_WHY(CQ_OVERRUN, READ_ONCE(ibcq->cqe))))
 		tern_event_raise(&qp->events, IB_EVENT_QP_FATAL);
 }
 

@@ -10,7 +10,7 @@
 #define MAX_RETRIES	7
 #define MAX_24_BITS	0xffffff
 
-static bool qp_attr_is_in_range(const struct ib_qp_attr *attr, int mask)
+static int qp_check_ranges(struct tern_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	const struct {
 		int bit;
@@ -31,8 +31,24 @@ static bool qp_attr_is_in_range(const struct ib_qp_attr *attr, int mask)
 
 	for (limit = limits; limit < limits + ARRAY_SIZE(limits); limit++)
 		if (mask & limit->bit && (limit->value < limit->min || limit->value > limit->max))
-			return false;
-	return true;
+			return tern_qp_refuse(qp, -EINVAL, TERN_WHY(ATTRIBUTE_RANGE, limit->bit,
+								    limit->value, limit->min,
+								    limit->max));
+	return 0;
+}
+
+static int qp_check_support(struct tern_qp *qp, int mask)
+{
+	int lacking = ~(IB_QP_ATTR_STANDARD_BITS | IB_QP_RATE_LIMIT) | IB_QP_ALT_PATH;
+
+	if (!qp->transport->paces)
+		lacking |= IB_QP_RATE_LIMIT;
+	if (!qp->dev->driver->resolve)
+		lacking |= IB_QP_AV;
+	if (mask & lacking)
+		return tern_qp_refuse(qp, -EOPNOTSUPP, TERN_WHY(ATTRIBUTE_UNSUPPORTED, qp->type,
+								(u32)(mask & lacking)));
+	return 0;
 }
 
 static void qp_attr_copy(struct ib_qp_attr *to, const struct ib_qp_attr *from, int mask)
@@ -89,7 +105,7 @@ static void qp_begin_reset(struct tern_qp *qp)
 	}
 
 	spin_lock_irqsave(&qp->post_lock, flags);
-	WRITE_ONCE(qp->state, IB_QPS_RESET);
+	tern_qp_enter(qp, IB_QPS_RESET);
 	if (!qp->user) {
 		tern_kernel_layout.discard(&qp->sq.ring);
 		tern_kernel_layout.discard(&qp->rq.ring);
@@ -144,16 +160,20 @@ static int qp_transition(struct tern_qp *qp, const struct ib_qp_attr *attr, int 
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : now;
 
 	if (mask & IB_QP_CUR_STATE && attr->cur_qp_state != now)
-		return -EINVAL;
+		return tern_qp_refuse(qp, -EINVAL,
+				      TERN_WHY(CUR_STATE_WRONG, attr->cur_qp_state, now));
 	if (qp->transport->drain_closes && next == IB_QPS_SQD && now != IB_QPS_RTS &&
 	    now != IB_QPS_RESET)
 		return 0;
 	/* Older kernels' ib_modify_qp_is_ok() allows a rate limit only on a raw packet QP. */
-	if (!qp->transport->allows(now, next, qp->type, mask & ~IB_QP_RATE_LIMIT) ||
-	    (mask & IB_QP_RATE_LIMIT && (next == IB_QPS_RESET || next == IB_QPS_ERR)))
-		return -EINVAL;
+	if (!qp->transport->allows(now, next, qp->type, mask & ~IB_QP_RATE_LIMIT))
+		return tern_qp_refuse(qp, -EINVAL,
+				      tern_transition_why(qp, now, next, mask & ~IB_QP_RATE_LIMIT));
+	if (mask & IB_QP_RATE_LIMIT && (next == IB_QPS_RESET || next == IB_QPS_ERR))
+		return tern_qp_refuse(qp, -EINVAL, TERN_WHY(TRANSITION_SURPLUS, now, next,
+							    IB_QP_RATE_LIMIT, qp->type));
 	if (now == IB_QPS_SQD && next == IB_QPS_SQD && qp->attr.sq_draining)
-		return -EBUSY;
+		return tern_qp_refuse(qp, -EBUSY, TERN_WHY(STILL_DRAINING));
 
 	qp->sq.side.flushing = false;
 	qp->rq.side.flushing = false;
@@ -174,7 +194,7 @@ static int qp_transition(struct tern_qp *qp, const struct ib_qp_attr *attr, int 
 		tern_rate_limit_set(&qp->sq.limit, attr->rate_limit, extras->max_burst,
 				    ktime_get_ns());
 	qp->transport->apply(qp, next, mask);
-	WRITE_ONCE(qp->state, next);
+	tern_qp_enter(qp, next);
 
 	if (next == IB_QPS_ERR) {
 		tern_side_progress(&qp->sq.side);
@@ -221,13 +241,9 @@ static int tern_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	struct tern_av av = {};
 	int err;
 
-	if (mask & (~(IB_QP_ATTR_STANDARD_BITS | IB_QP_RATE_LIMIT) | IB_QP_ALT_PATH) ||
-	    (mask & IB_QP_RATE_LIMIT && !transport->paces) ||
-	    (mask & IB_QP_AV && !qp->dev->driver->resolve))
-		return -EOPNOTSUPP;
-	if (!qp_attr_is_in_range(attr, mask))
-		return -EINVAL;
-	err = layout->modify_qp ? layout->modify_qp(&extras, udata) : 0;
+	err = qp_check_support(qp, mask) ?: qp_check_ranges(qp, attr, mask);
+	if (!err && layout->modify_qp)
+		err = layout->modify_qp(&extras, udata);
 	if (err)
 		return err;
 

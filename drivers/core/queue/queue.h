@@ -4,6 +4,7 @@
  *
  *	qp.c		creating and destroying a QP
  *	qp_state.c	modify_qp and query_qp
+ *	transition.c	why a transition is not allowed
  *	post.c		the post verbs
  *	doorbell.c	a program's doorbell
  *	sq.c, rq.c	starting, completing and flushing requests
@@ -11,7 +12,7 @@
  *	xrc.c		XRC domains, and the numbers of their SRQs
  *	cq.c		completion queues
  *	notify.c	a CQ's notifications, and their moderation
- *	side.c		running a QP's two sides, and failing the QP
+ *	side.c		running a QP's two sides, and changing its state
  *	kernel_layout.c	the rings of kernel consumers
  *	resize.c	moving entries from one ring to another
  */
@@ -19,6 +20,7 @@
 #define TERN_QUEUE_H
 
 #include <linux/interrupt.h>
+#include <tern_reasons/queue.h>
 
 #include "../core.h"
 #include "../work/work.h"
@@ -120,6 +122,10 @@ extern const struct ib_device_ops tern_qp_state_ops;
 extern const struct ib_device_ops tern_post_ops;
 void tern_qp_reset(struct tern_qp *qp);
 
+/* transition.c */
+struct tern_why tern_transition_why(const struct tern_qp *qp, enum ib_qp_state now,
+				    enum ib_qp_state next, int mask);
+
 /* doorbell.c */
 void tern_doorbell_flush(struct tern_qp *qp);
 
@@ -165,6 +171,8 @@ void tern_xrc_clean_cqs(struct tern_qp *qp);
 void tern_side_init(struct tern_side *side, struct tern_qp *qp, struct lock_class_key *class,
 		    void (*progress)(struct tern_side *side));
 void tern_qp_schedule(struct tern_qp *qp);
+void tern_qp_fail_sq(struct tern_qp *qp, struct tern_why why);
+u16 tern_qp_explain_flush(struct tern_qp *qp);
 void tern_qp_finish_flush(struct tern_qp *qp);
 void tern_qp_discard(struct tern_qp *qp, struct tern_ring *ring);
 

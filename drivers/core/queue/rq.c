@@ -31,6 +31,10 @@ struct tern_recv_wqe *tern_rq_take(struct tern_qp *qp)
 			return NULL;
 		rq->taken = true;
 		wqe->length = min_t(u64, tern_sge_total(wqe->sge, wqe->num_sge), TERN_MAX_MESSAGE);
+		wqe->reason = 0;
+		/* A layout marks a request only for this fault, and has no QP to explain it to. */
+		if (unlikely(wqe->status != IB_WC_SUCCESS))
+			tern_recv_fail(qp, wqe, wqe->status, TERN_WHY(RECV_TOO_MANY_SGES));
 	}
 	return wqe;
 }
@@ -44,8 +48,11 @@ void tern_rq_complete(struct tern_qp *qp, struct tern_wc *completion)
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
 		tern_count(qp->dev, TERN_RESP_CQE_ERROR);
-		if (wc->status == IB_WC_WR_FLUSH_ERR)
+		wc->vendor_err = qp->rq.wqe->reason;
+		if (wc->status == IB_WC_WR_FLUSH_ERR) {
 			tern_count(qp->dev, TERN_RESP_CQE_FLUSH_ERROR);
+			wc->vendor_err = tern_qp_explain_flush(qp);
+		}
 		if (wc->status == IB_WC_LOC_LEN_ERR)
 			tern_count(qp->dev, TERN_RESP_LOCAL_LENGTH_ERROR);
 	}

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Running a QP's two sides, from the engine or from a caller that waits for them. This file
- * reaches sq.c and rq.c only through &tern_side.progress, so every other file may call it.
+ * Running a QP's two sides, from the engine or from a caller that waits for them, and changing the
+ * state that decides what they do. This file reaches sq.c and rq.c only through
+ * &tern_side.progress, so every other file may call it.
  */
 #include <linux/moduleparam.h>
 
+#include "../trace.h"
 #include "../work/user.h"
 #include "queue.h"
 
@@ -43,14 +45,59 @@ void tern_qp_schedule(struct tern_qp *qp)
 	tern_task_schedule(&qp->rq.side.task);
 }
 
-bool tern_qp_fail(struct tern_qp *qp)
+void tern_qp_enter(struct tern_qp *qp, enum ib_qp_state state)
 {
-	if (xchg(&qp->state, IB_QPS_ERR) == IB_QPS_ERR)
+	enum ib_qp_state old = qp->state;
+
+	WRITE_ONCE(qp->failure,
+		   state == IB_QPS_ERR ? qp->failure ?: TERN_REASON_QP_MOVED_TO_ERROR : 0);
+	WRITE_ONCE(qp->state, state);
+	if (state != old)
+		trace_tern_state(qp, old, state);
+}
+EXPORT_SYMBOL_GPL(tern_qp_enter);
+
+/* The reason is stored first, since the other side may flush as soon as it sees the state. */
+bool tern_qp_fail(struct tern_qp *qp, struct tern_why why)
+{
+	enum ib_qp_state old;
+
+	cmpxchg(&qp->failure, 0, why.reason);
+	old = xchg(&qp->state, IB_QPS_ERR);
+	if (old == IB_QPS_ERR)
 		return false;
+	trace_tern_state(qp, old, IB_QPS_ERR);
+	tern_record_for_qp(qp, TERN_WHY_QP_FAILED, 0, why);
 	tern_qp_schedule(qp);
 	return true;
 }
 EXPORT_SYMBOL_GPL(tern_qp_fail);
+
+/* Stops only the send side, which the caller has locked, unless the whole QP has failed. */
+void tern_qp_fail_sq(struct tern_qp *qp, struct tern_why why)
+{
+	enum ib_qp_state old = tern_qp_state(qp);
+
+	cmpxchg(&qp->failure, 0, why.reason);
+	if (old == IB_QPS_ERR || cmpxchg(&qp->state, old, IB_QPS_SQE) != old)
+		return;
+	trace_tern_state(qp, old, IB_QPS_SQE);
+	tern_record_for_qp(qp, TERN_WHY_QP_FAILED, 0, why);
+}
+
+/* Records that a request is flushed, and returns the vendor_err for its completion. */
+u16 tern_qp_explain_flush(struct tern_qp *qp)
+{
+	u16 failure;
+
+	/* This pairs with the xchg() in tern_qp_fail(), whose state the caller has seen. */
+	smp_rmb();
+	failure = READ_ONCE(qp->failure);
+	tern_record_for_qp(qp, TERN_WHY_FLUSHED, IB_WC_WR_FLUSH_ERR,
+			   failure == TERN_REASON_QP_MOVED_TO_ERROR ? TERN_WHY(QP_MOVED_TO_ERROR) :
+			   TERN_WHY(QP_FAILED_EARLIER, tern_qp_state(qp), failure));
+	return failure;
+}
 
 /*
  * Runs a flush that is under way to its end. A program could keep a flush going by posting, so

@@ -10,53 +10,58 @@
 /* The requests that wait behind an unfinished one all complete in one slice, which this bounds. */
 #define MAX_IN_PROGRESS	2048U
 
-/* Makes the checks that hold for every layout, and sets the request's length. */
-static enum ib_wc_status sq_check_request(struct tern_qp *qp, struct tern_send_wqe *wqe)
+/* Checks the scatter list of a request that has one, and sets the request's length. */
+static void sq_check_list(struct tern_qp *qp, struct tern_send_wqe *wqe)
 {
 	struct tern_buffer buf = tern_send_buffer(qp, wqe);
-	u64 total;
+	u64 total = tern_sge_total(wqe->sge, wqe->num_sge);
 
-	if (wqe->opcode >= BITS_PER_LONG_LONG || !(qp->transport->opcodes & BIT_ULL(wqe->opcode)))
-		return IB_WC_LOC_QP_OP_ERR;
-	if (tern_wqe_is_local(wqe)) {
-		wqe->length = 0;
-		return IB_WC_SUCCESS;
-	}
-	if (unlikely(wqe->opcode == TERN_WR_FLUSH)) {
-		wqe->length = 0;
-		return tern_flush_is_valid(wqe->flush.type, wqe->flush.level) ?
-		       IB_WC_SUCCESS : IB_WC_LOC_QP_OP_ERR;
-	}
-	if (wqe->opcode == TERN_WR_ATOMIC_WRITE &&
-	    (!(wqe->flags & IB_SEND_INLINE) || wqe->length != sizeof(u64)))
-		return IB_WC_LOC_QP_OP_ERR;
-	if (wqe->flags & IB_SEND_INLINE)
-		return tern_wqe_is_rd_atomic(wqe) ? IB_WC_LOC_QP_OP_ERR : IB_WC_SUCCESS;
-
-	total = tern_sge_total(wqe->sge, wqe->num_sge);
+	wqe->length = tern_wqe_is_atomic(wqe) ? sizeof(u64) : total;
 	if (total > TERN_MAX_MESSAGE)
-		return IB_WC_LOC_LEN_ERR;
-	wqe->length = total;
-	if (tern_wqe_is_atomic(wqe)) {
-		if (wqe->length < sizeof(u64))
-			return IB_WC_LOC_LEN_ERR;
-		wqe->length = sizeof(u64);
-	}
-
+		tern_send_fail(qp, wqe, IB_WC_LOC_LEN_ERR,
+			       TERN_WHY(MESSAGE_TOO_LONG, total, TERN_MAX_MESSAGE));
+	else if (total < wqe->length)
+		tern_send_fail(qp, wqe, IB_WC_LOC_LEN_ERR, TERN_WHY(ATOMIC_BUFFER_SHORT, total));
 	/*
 	 * The peer must see no part of a message that has a bad key, so a list of several entries
 	 * is checked now. A single entry is checked as it is read. As on a card, the keys of a READ
 	 * or an atomic are checked when its response arrives.
 	 */
-	if (wqe->num_sge > 1 && !tern_wqe_is_rd_atomic(wqe) && tern_buffer_check(&buf))
-		return IB_WC_LOC_PROT_ERR;
-	return IB_WC_SUCCESS;
+	else if (wqe->num_sge > 1 && !tern_wqe_is_rd_atomic(wqe) && tern_buffer_check(&buf))
+		tern_send_fail(qp, wqe, IB_WC_LOC_PROT_ERR, tern_buffer_why(&buf));
+}
+
+/* Makes the checks that hold for every layout, and sets the request's length. */
+static void sq_check_request(struct tern_qp *qp, struct tern_send_wqe *wqe)
+{
+	u8 opcode = wqe->opcode;
+
+	if (opcode >= BITS_PER_LONG_LONG || !(qp->transport->opcodes & BIT_ULL(opcode))) {
+		tern_send_fail(qp, wqe, IB_WC_LOC_QP_OP_ERR,
+			       TERN_WHY(OPCODE_NOT_OFFERED, qp->type, opcode));
+	} else if (tern_wqe_is_local(wqe)) {
+		wqe->length = 0;
+	} else if (unlikely(opcode == TERN_WR_FLUSH)) {
+		wqe->length = 0;
+		if (!tern_flush_is_valid(wqe->flush.type, wqe->flush.level))
+			tern_send_fail(qp, wqe, IB_WC_LOC_QP_OP_ERR,
+				       TERN_WHY(FLUSH_OPERANDS, wqe->flush.type, wqe->flush.level));
+	} else if (opcode == TERN_WR_ATOMIC_WRITE &&
+		   (!(wqe->flags & IB_SEND_INLINE) || wqe->length != sizeof(u64))) {
+		tern_send_fail(qp, wqe, IB_WC_LOC_QP_OP_ERR, TERN_WHY(ATOMIC_WRITE_DATA));
+	} else if (!(wqe->flags & IB_SEND_INLINE)) {
+		sq_check_list(qp, wqe);
+	} else if (tern_wqe_is_rd_atomic(wqe)) {
+		tern_send_fail(qp, wqe, IB_WC_LOC_QP_OP_ERR, TERN_WHY(INLINE_RESPONSE, opcode));
+	}
 }
 
 static void sq_admit_request(struct tern_qp *qp, struct tern_send_wqe *wqe)
 {
-	if (wqe->status == IB_WC_SUCCESS)
-		wqe->status = sq_check_request(qp, wqe);
+	if (wqe->status == IB_WC_SUCCESS) {
+		wqe->reason = 0;
+		sq_check_request(qp, wqe);
+	}
 	trace_tern_post(qp, wqe);
 }
 
@@ -97,23 +102,31 @@ bool tern_sq_take(struct tern_qp *qp, struct tern_send_wqe *wqe)
 }
 EXPORT_SYMBOL_GPL(tern_sq_take);
 
-static int sq_execute_local(struct tern_qp *qp, const struct tern_send_wqe *wqe)
-{
-	switch (wqe->opcode) {
-	case IB_WR_REG_MR:
-		return tern_mr_fast_reg(qp->ibqp->pd, wqe->reg.key, wqe->reg.access);
-	case IB_WR_BIND_MW:
-		return tern_mw_bind(qp, &wqe->bind);
-	default:
-		return tern_key_invalidate(qp, wqe->invalidate_rkey, false);
-	}
-}
-
 void tern_sq_run_local(struct tern_qp *qp, struct tern_send_wqe *wqe)
 {
-	if (!wqe->done && sq_execute_local(qp, wqe))
-		wqe->status = IB_WC_MW_BIND_ERR;
+	struct ib_pd *pd = qp->ibqp->pd;
+	struct tern_why why;
+
+	if (wqe->done)
+		return;
 	wqe->done = true;
+
+	switch (wqe->opcode) {
+	case IB_WR_REG_MR:
+		if (!tern_mr_fast_reg(pd, wqe->reg.key, wqe->reg.access))
+			return;
+		why = tern_mr_fast_reg_why(pd, wqe->reg.key);
+		break;
+	case IB_WR_BIND_MW:
+		why = tern_mw_bind(qp, &wqe->bind);
+		break;
+	default:
+		if (!tern_key_invalidate(qp, wqe->invalidate_rkey, false))
+			return;
+		why = tern_key_invalidate_why(qp, wqe->invalidate_rkey);
+	}
+	if (why.reason)
+		tern_send_fail(qp, wqe, IB_WC_MW_BIND_ERR, why);
 }
 EXPORT_SYMBOL_GPL(tern_sq_run_local);
 
@@ -154,8 +167,11 @@ static void sq_add_completion(struct tern_qp *qp, const struct tern_send_wqe *wq
 		.send_ring = retire ? &qp->sq.ring : NULL,
 	};
 
-	if (unlikely(wqe->status != IB_WC_SUCCESS))
+	if (unlikely(wqe->status != IB_WC_SUCCESS)) {
 		sq_count_error(qp->dev, wqe->status);
+		wc.ib.vendor_err = wqe->status == IB_WC_WR_FLUSH_ERR ? tern_qp_explain_flush(qp) :
+								       wqe->reason;
+	}
 	/* The slot is freed first, since a consumer that sees the completion may post at once. */
 	if (retire)
 		qp->sq.ring.layout->retire_send(&qp->sq.ring);
@@ -173,16 +189,16 @@ EXPORT_SYMBOL_GPL(tern_sq_finish);
  * This runs before the completion is added, so that a consumer that polls the completion finds the
  * QP in its new state.
  */
-static void sq_stop_on_error(struct tern_qp *qp, enum ib_wc_status status)
+static __cold void sq_stop_on_error(struct tern_qp *qp, const struct tern_send_wqe *wqe)
 {
-	enum ib_qp_state state = tern_qp_state(qp);
+	struct tern_why why = TERN_WHY(SEND_REQUEST_FAILED, wqe->wr_id, wqe->status);
 
-	if (status == IB_WC_WR_FLUSH_ERR)
+	if (wqe->status == IB_WC_WR_FLUSH_ERR)
 		return;
 	if (qp->transport->send_error_is_fatal)
-		tern_qp_fail(qp);
-	else if (state != IB_QPS_ERR)
-		cmpxchg(&qp->state, state, IB_QPS_SQE);
+		tern_qp_fail(qp, why);
+	else
+		tern_qp_fail_sq(qp, why);
 }
 
 void tern_sq_complete(struct tern_qp *qp)
@@ -194,7 +210,7 @@ void tern_sq_complete(struct tern_qp *qp)
 
 	trace_tern_complete(qp, wqe->wr_id, wqe->status, wqe->length);
 	if (unlikely(wqe->status != IB_WC_SUCCESS))
-		sq_stop_on_error(qp, wqe->status);
+		sq_stop_on_error(qp, wqe);
 	if (wqe->status != IB_WC_SUCCESS || sq->signal_all || wqe->flags & IB_SEND_SIGNALED)
 		sq_add_completion(qp, wqe, true);
 	else

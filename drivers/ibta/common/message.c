@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Cuts SEND and WRITE messages into packets, and puts them together again, for every service. */
+#include <tern_reasons/queue.h>
 #include "message.h"
 
 /* A responder need not send an ACK unless asked, so a long message asks at this interval. */
@@ -260,7 +261,7 @@ void tern_responder_fail(struct tern_hca_qp *q, enum tern_request_error error)
 	};
 	struct tern_qp *qp = &q->qp;
 
-	tern_qp_fail(qp);
+	tern_qp_fail(qp, TERN_WHY(UNEXPLAINED));
 	if (error == TERN_BAD_RKEY || error == TERN_BAD_SRQ)
 		tern_count(qp->dev, TERN_RESP_REMOTE_ACCESS_ERRORS);
 

@@ -4,6 +4,7 @@
  * an atomic completes when its response has been placed. A SEND or WRITE completes as soon as its
  * memory may be reused, which may be before the peer has the data.
  */
+#include <tern_reasons/queue.h>
 #include "../tcp/zero_copy.h"
 #include "qp.h"
 
@@ -56,7 +57,7 @@ void rdmap_fail_request(struct iwarp_qp *q, u32 index, enum ib_wc_status status)
 
 	tern_sq_wqe(qp, index)->done = false;
 	rdmap_complete_unprobed(q);
-	tern_qp_fail(qp);
+	tern_qp_fail(qp, TERN_WHY(UNEXPLAINED));
 	while (qp->sq.head != index + 1) {
 		tern_sq_wqe(qp, qp->sq.head)->status =
 			qp->sq.head == index ? status : IB_WC_WR_FLUSH_ERR;

@@ -8,6 +8,7 @@
  * The handlers return an enum iwarp_error, or IWARP_RETRY_LATER if the same frame must be
  * presented again, as after a page fault. Both of the QP's sides and the socket are locked.
  */
+#include <tern_reasons/queue.h>
 #include "qp.h"
 
 /*
@@ -219,7 +220,7 @@ static int rdmap_fail_recv(struct iwarp_qp *q, enum ib_wc_status status, enum iw
 {
 	struct tern_wc wc = { .ib = { .status = status, .opcode = IB_WC_RECV } };
 
-	tern_qp_fail(&q->qp);
+	tern_qp_fail(&q->qp, TERN_WHY(UNEXPLAINED));
 	tern_rq_complete(&q->qp, &wc);
 	return error;
 }

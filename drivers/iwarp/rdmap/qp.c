@@ -4,6 +4,7 @@
  * stream. The QP's state follows the stream: it is idle (INIT or RTR) before the connection, in
  * RTS while connected, and in SQD during an orderly close.
  */
+#include <tern_reasons/queue.h>
 #include "../options.h"
 #include "qp.h"
 
@@ -161,7 +162,7 @@ static void iwarp_qp_send(struct tern_qp *qp)
 {
 	if (tern_qp_state(qp) == IB_QPS_SQD) {
 		rdmap_complete_unprobed(to_iwarp_qp(qp));
-		tern_qp_fail(qp);
+		tern_qp_fail(qp, TERN_WHY(UNEXPLAINED));
 		return;
 	}
 	rdmap_receive(to_iwarp_qp(qp));
@@ -308,7 +309,7 @@ void iwarp_qp_withdraw(struct iwarp_stream *stream)
 		if (to_iwarp_qp(qp)->stream == stream) {
 			/* A QP in RTS or SQD must always have a stream. */
 			if (tern_qp_sends(qp))
-				tern_qp_fail(qp);
+				tern_qp_fail(qp, TERN_WHY(UNEXPLAINED));
 			iwarp_qp_detach(to_iwarp_qp(qp));
 		}
 		tern_qp_unlock(qp);

@@ -3,6 +3,7 @@
  * One slice of receiving on a stream: takes complete frames from MPA in order, has each executed,
  * and detects the end of the TCP connection. An invalid frame ends the stream with a Terminate.
  */
+#include <tern_reasons/queue.h>
 #include <net/tcp.h>
 
 #include "qp.h"
@@ -108,7 +109,7 @@ static void rdmap_end_stream(struct iwarp_qp *q, bool orderly)
 		rdmap_complete_unprobed(q);
 	else
 		rdmap_complete_requests(q);
-	tern_qp_fail(&q->qp);
+	tern_qp_fail(&q->qp, TERN_WHY(UNEXPLAINED));
 }
 
 /* The caller has locked both of the QP's sides, and the socket. */

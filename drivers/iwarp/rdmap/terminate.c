@@ -4,6 +4,9 @@
  * error to send to the peer, and turns an error of either end into a completion status and an
  * asynchronous event for the consumer.
  */
+#include <tern_reasons/memory.h>
+#include <tern_reasons/queue.h>
+
 #include "qp.h"
 
 /*
@@ -13,16 +16,25 @@
  */
 enum iwarp_error rdmap_access_error(struct iwarp_qp *q, const struct tern_buffer *buf)
 {
-	static const u16 errors[TERN_NR_REFUSALS][2] = {
-		[TERN_NO_SUCH_KEY] = { IWARP_INVALID_STAG, IWARP_TAGGED_INVALID_STAG },
-		[TERN_WRONG_PD] = { IWARP_FOREIGN_STAG, IWARP_TAGGED_FOREIGN_STAG },
-		[TERN_NO_RIGHTS] = { IWARP_NO_RIGHTS, IWARP_NO_RIGHTS },
-		[TERN_OUT_OF_BOUNDS] = { IWARP_OUT_OF_BOUNDS, IWARP_TAGGED_OUT_OF_BOUNDS },
-		[TERN_ADDRESS_WRAPS] = { IWARP_OFFSET_WRAPS, IWARP_TAGGED_OFFSET_WRAPS },
-	};
+	bool write = buf->access == IB_ACCESS_REMOTE_WRITE;
 
 	tern_count(q->qp.dev, TERN_RESP_REMOTE_ACCESS_ERRORS);
-	return errors[tern_buffer_refusal(buf)][buf->access == IB_ACCESS_REMOTE_WRITE];
+	switch (tern_buffer_why(buf).reason) {
+	case TERN_REASON_KEY_UNKNOWN:
+	case TERN_REASON_KEY_INVALID:
+	case TERN_REASON_KEY_STALE:
+		return write ? IWARP_TAGGED_INVALID_STAG : IWARP_INVALID_STAG;
+	case TERN_REASON_KEY_OF_OTHER_PD:
+		return write ? IWARP_TAGGED_FOREIGN_STAG : IWARP_FOREIGN_STAG;
+	case TERN_REASON_PAST_END:
+	case TERN_REASON_BEFORE_START:
+	case TERN_REASON_OUTSIDE:
+		return write ? IWARP_TAGGED_OUT_OF_BOUNDS : IWARP_OUT_OF_BOUNDS;
+	case TERN_REASON_ADDRESS_WRAPS:
+		return write ? IWARP_TAGGED_OFFSET_WRAPS : IWARP_OFFSET_WRAPS;
+	default:
+		return IWARP_NO_RIGHTS;
+	}
 }
 
 static enum ib_wc_status rdmap_error_to_status(u16 error)
@@ -59,7 +71,7 @@ void rdmap_terminate(struct iwarp_qp *q, enum iwarp_error error, const u8 *offen
 {
 	pr_debug("QP %u terminates with %#06x\n", q->qp.qpn, error);
 	iwarp_stream_terminate(q->stream, q->qp.dev, error, offending);
-	tern_qp_fail(&q->qp);
+	tern_qp_fail(&q->qp, TERN_WHY(UNEXPLAINED));
 	/* The consumer learns of a local failure from its completion. */
 	if (error != IWARP_LOCAL_FAILURE)
 		rdmap_raise_error_event(q, error);
@@ -119,5 +131,5 @@ void rdmap_terminate_received(struct iwarp_qp *q, const u8 *payload)
 			return;
 		}
 	}
-	tern_qp_fail(&q->qp);
+	tern_qp_fail(&q->qp, TERN_WHY(UNEXPLAINED));
 }

@@ -7,6 +7,7 @@
  * The functions named rdmap_send_*() add at most one frame to the batch. They return 0; -ENOSPC if
  * the batch is full; -ENOMEM; or -EAGAIN if nothing can be sent until some event occurs.
  */
+#include <tern_reasons/queue.h>
 #include <net/tcp.h>
 
 #include "../tcp/zero_copy.h"
@@ -412,7 +413,7 @@ static bool rdmap_awaits_first_frame(struct iwarp_qp *q)
 	q->tx_blocked_until = 0;
 	if (q->terms.rtr) {
 		tern_count(q->qp.dev, IWARP_HANDSHAKE_TIMEOUTS);
-		tern_qp_fail(&q->qp);
+		tern_qp_fail(&q->qp, TERN_WHY(UNEXPLAINED));
 	}
 	return q->terms.rtr;
 }

@@ -15,6 +15,7 @@
 
 #include <rdma/ib_verbs.h>
 #include <tern/core/crc32.h>
+#include <tern/core/why.h>
 
 struct bio_vec;
 struct tern_odp;
@@ -77,18 +78,8 @@ struct tern_buffer {
 /* Checks every SGE of @buf without touching its memory. Returns 0 or -EACCES. */
 int tern_buffer_check(const struct tern_buffer *buf);
 
-/* The reasons for -EACCES, for a protocol that tells its peer which one applies. */
-enum tern_refusal {
-	TERN_NO_SUCH_KEY,
-	TERN_WRONG_PD,
-	TERN_NO_RIGHTS,
-	TERN_OUT_OF_BOUNDS,
-	TERN_ADDRESS_WRAPS,
-	TERN_NR_REFUSALS
-};
-
-/* Returns the reason why an access to @buf, which has one SGE, has just been refused. */
-enum tern_refusal tern_buffer_refusal(const struct tern_buffer *buf);
+/* Returns why an access to @buf has just failed with -EACCES. */
+struct tern_why tern_buffer_why(const struct tern_buffer *buf);
 
 /**
  * struct tern_piece - contiguous kernel memory at the other end of a copy, such as one payload
@@ -191,5 +182,8 @@ int tern_buffer_flush(const struct tern_buffer *buf, bool whole_region);
  * Return: 0 once no copy is using the key, or -EACCES.
  */
 int tern_key_invalidate(struct tern_qp *qp, u32 value, bool remote);
+
+/* Returns why tern_key_invalidate() has just failed. */
+struct tern_why tern_key_invalidate_why(struct tern_qp *qp, u32 value);
 
 #endif /* TERN_MEMORY_H */

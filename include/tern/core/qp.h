@@ -17,6 +17,7 @@
 #include <tern/core/memory.h>
 #include <tern/core/poller.h>
 #include <tern/core/rate_limit.h>
+#include <tern/core/why.h>
 #include <tern/core/wqe.h>
 
 struct tern_srq;
@@ -144,6 +145,7 @@ struct tern_rq {
  * @type: the QP type, as in @transport
  * @state: the QP state. Changing it takes both sides' locks, but either side alone may enter an
  *	error state.
+ * @failure: in an error state, the code of the first reason for it; otherwise 0
  * @attr: the other attributes, as last set; changed with both locks held
  * @av: the peer of a connected QP; changed with both locks held
  * @declined: the options that the program does not want for this connection; changes with @av.
@@ -155,13 +157,14 @@ struct tern_rq {
  * @events: the QP's asynchronous events
  * @number: the entry for @qpn in &tern_device.qps
  * @node: the entry in &tern_device.qp_list
+ * @owner: the process or kernel consumer that created the QP
  * @rcu: delays the freeing
  *
  * A QP may lack its send queue or its receive queue, but it always has both sides. In place of a
  * missing queue it has a ring of the kernel's layout with no slots, which is always empty.
  *
  * A look-up under RCU may find a QP that has been destroyed. Such a QP is in the reset state, and
- * only its state and its locks may be used.
+ * only its state and its locks may be used, and tern_qp_drop().
  */
 struct tern_qp {
 	struct tern_device *dev;
@@ -172,6 +175,7 @@ struct tern_qp {
 	u32 qpn;
 	enum ib_qp_type type;
 	enum ib_qp_state state;
+	u32 failure;
 	struct ib_qp_attr attr;
 	struct tern_av av;
 	u32 declined;
@@ -184,6 +188,7 @@ struct tern_qp {
 	struct tern_events events;
 	struct tern_number number;
 	struct list_head node;
+	struct tern_owner owner;
 	struct rcu_head rcu;
 };
 
@@ -492,6 +497,7 @@ struct tern_recv_wqe *tern_rq_take(struct tern_qp *qp);
  * tern_rq_complete() - complete the request that tern_rq_take() returned
  * @qp: the QP, with its receive side locked
  * @wc: the completion. The core fills in the QP, the port, the request's id and the P_Key index.
+ *	An error must have been explained with tern_recv_fail().
  */
 void tern_rq_complete(struct tern_qp *qp, struct tern_wc *wc);
 
@@ -505,9 +511,13 @@ void tern_cq_announce(struct tern_qp *qp, struct tern_wc *wc);
 /**
  * tern_qp_fail() - put a QP in the error state; its requests are flushed later
  * @qp: the QP, with either side locked
+ * @why: the reason, whose code becomes the vendor_err of the flushed requests
  *
  * Return: false if the QP was in the error state already.
  */
-bool tern_qp_fail(struct tern_qp *qp);
+bool tern_qp_fail(struct tern_qp *qp, struct tern_why why);
+
+/* Changes a QP's state, as its consumer or its connection manager asks. Both sides are locked. */
+void tern_qp_enter(struct tern_qp *qp, enum ib_qp_state state);
 
 #endif /* TERN_QP_H */

@@ -80,6 +80,7 @@ struct tern_bind {
  * @invalidate_rkey: the key to invalidate, on this device or at the peer
  * @done: the request needs no more work. The core sets this for a request that sends nothing, and
  *	the transport may use it for any other.
+ * @reason: why the request failed, if @status says that it did; see tern_send_fail()
  * @psn: for the transport: the request's first sequence number
  * @packets: for the transport: the number of sequence numbers that the request takes
  * @rdma: the operands of a WRITE, a READ or an atomic; and with XRC, the SRQ that any request names
@@ -104,6 +105,7 @@ struct tern_send_wqe {
 		u32 invalidate_rkey;
 	};
 	bool done;
+	u16 reason;
 	u32 psn;
 	u32 packets;
 	union {
@@ -150,6 +152,7 @@ struct tern_send_wqe {
  * @length: the number of bytes that fit in @sge
  * @num_sge: the number of entries in @sge
  * @status: an &enum ib_wc_status, which is an error if the request is invalid
+ * @reason: why the request failed, if @status says that it did; see tern_recv_fail()
  * @sge: the scatter list
  */
 struct tern_recv_wqe {
@@ -157,6 +160,7 @@ struct tern_recv_wqe {
 	u32 length;
 	u8 num_sge;
 	u8 status;
+	u16 reason;
 	struct ib_sge sge[];
 };
 

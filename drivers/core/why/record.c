@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Turns a reason into a record for its owner's log, and into a tracepoint. */
+#include <linux/cred.h>
+#include <linux/pid_namespace.h>
+
+#include "../trace.h"
+#include "log.h"
+
+static const struct tern_owner the_kernel = { .uid = INVALID_UID };
+
+struct tern_owner tern_current_owner(void)
+{
+	struct tern_owner owner = the_kernel;
+	struct pid_namespace *ns = in_task() && current->mm ? task_active_pid_ns(current) : NULL;
+
+	if (!ns)
+		return owner;
+
+	owner.uid = current_euid();
+	owner.pid = task_tgid_nr(current);
+	owner.pid_ns = ns->ns.inum;
+	owner.own_pid = task_tgid_vnr(current);
+	/* A thread may have a name of its own. */
+	rcu_read_lock();
+	memcpy(owner.name, current->group_leader->comm, sizeof(owner.name) - 1);
+	rcu_read_unlock();
+	return owner;
+}
+EXPORT_SYMBOL_GPL(tern_current_owner);
+
+/* Completes @record, in which the caller has put the members that depend on the kind. */
+static void why_record(struct ib_device *ibdev, const struct tern_owner *owner,
+		       struct tern_why_record *record, const struct tern_why *why)
+{
+	record->time_ns = ktime_get_real_ns();
+	record->reason = why->reason;
+	memcpy(record->numbers, why->numbers, sizeof(record->numbers));
+	strscpy(record->owner, owner->name, sizeof(record->owner));
+	/* The device may be renamed meanwhile, but the record's last byte stays zero. */
+	strscpy(record->device, ibdev->name, sizeof(record->device) - 1);
+	trace_tern_why(record);
+	tern_log_add(owner, record);
+}
+
+void tern_record_refusal(struct ib_device *ibdev, int err, struct tern_why why)
+{
+	struct tern_owner owner = tern_current_owner();
+	struct tern_why_record record = {
+		.kind = TERN_WHY_REFUSED,
+		.qpn = TERN_WHY_NO_QP,
+		.status = -err,
+	};
+
+	why_record(ibdev, &owner, &record, &why);
+}
+EXPORT_SYMBOL_GPL(tern_record_refusal);
+
+void tern_record_for_qp(const struct tern_qp *qp, enum tern_why_kind kind, int status,
+			struct tern_why why)
+{
+	struct tern_why_record record = { .kind = kind, .qpn = qp->qpn, .status = status };
+
+	why_record(&qp->dev->ibdev, &qp->owner, &record, &why);
+}
+EXPORT_SYMBOL_GPL(tern_record_for_qp);
+
+void tern_record_for_device(struct tern_device *dev, enum tern_why_kind kind, struct tern_why why)
+{
+	struct tern_why_record record = { .kind = kind, .qpn = TERN_WHY_NO_QP };
+
+	why_record(&dev->ibdev, &the_kernel, &record, &why);
+}
+EXPORT_SYMBOL_GPL(tern_record_for_device);
+
+void tern_send_fail(const struct tern_qp *qp, struct tern_send_wqe *wqe, enum ib_wc_status status,
+		    struct tern_why why)
+{
+	struct tern_why_record record = {
+		.kind = TERN_WHY_SEND_FAILED,
+		.qpn = qp->qpn,
+		.status = status,
+		.wr_id = wqe->wr_id,
+		.opcode = wqe->opcode,
+	};
+
+	wqe->status = status;
+	wqe->reason = why.reason;
+	why_record(&qp->dev->ibdev, &qp->owner, &record, &why);
+}
+EXPORT_SYMBOL_GPL(tern_send_fail);
+
+void tern_recv_fail(const struct tern_qp *qp, struct tern_recv_wqe *wqe, enum ib_wc_status status,
+		    struct tern_why why)
+{
+	struct tern_why_record record = {
+		.kind = TERN_WHY_RECV_FAILED,
+		.qpn = qp->qpn,
+		.status = status,
+		.wr_id = wqe->wr_id,
+	};
+
+	wqe->status = status;
+	wqe->reason = why.reason;
+	why_record(&qp->dev->ibdev, &qp->owner, &record, &why);
+}
+EXPORT_SYMBOL_GPL(tern_recv_fail);
+
+void tern_qp_drop(const struct tern_qp *qp, unsigned int counter, struct tern_why why)
+{
+	tern_record_for_qp(qp, TERN_WHY_DROPPED, 0, why);
+	if (counter != TERN_NO_COUNTER)
+		tern_count(qp->dev, counter);
+}
+EXPORT_SYMBOL_GPL(tern_qp_drop);
+
+void tern_drop(struct tern_device *dev, unsigned int counter, struct tern_why why)
+{
+	tern_record_for_device(dev, TERN_WHY_DROPPED, why);
+	if (counter != TERN_NO_COUNTER)
+		tern_count(dev, counter);
+}
+EXPORT_SYMBOL_GPL(tern_drop);
