@@ -3,9 +3,13 @@
 
 O ?= ../../build/tools
 CFLAGS ?= -O2 -g
-FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT)) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -I../../uapi
+FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT)) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -I../../uapi \
+	 -I../reasons
 
-$(O)/ternctl: $(wildcard *.[ch] ../../uapi/*.h) Makefile
+.DEFAULT_GOAL := $(O)/ternctl
+include ../reasons/Makefile
+
+$(O)/ternctl: $(wildcard *.[ch] ../reasons/*.h ../../uapi/*.h) $(REASONS) Makefile
 	@mkdir -p $(O)
 	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) \
 		-lmnl -ljansson -lrdmacm -libverbs -ldl

@@ -8,46 +8,15 @@
 #include "netlink.h"
 #include "ternctl.h"
 
-static struct nlmsghdr *start(__u16 family, __u8 command)
-{
-	struct nlmsghdr *request = netlink_start(family, NLM_F_ACK);
-	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
-
-	header->cmd = command;
-	header->version = TERN_FABRIC_VERSION;
-	return request;
-}
-
-static int take_family(const struct nlmsghdr *message, void *family)
-{
-	struct nlattr *attributes[CTRL_ATTR_FAMILY_ID + 1] = {};
-
-	sort_attributes(message, GENL_HDRLEN, attributes, ARRAY_SIZE(attributes));
-	*(__u16 *)family = mnl_attr_get_u16(attributes[CTRL_ATTR_FAMILY_ID]);
-	return MNL_CB_OK;
-}
-
 /* Asking for the family loads its module. */
-static __u16 find_family(void)
-{
-	struct nlmsghdr *request = start(GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
-	const char *why;
-	static __u16 family;
-
-	if (family)
-		return family;
-	netlink_open(NETLINK_GENERIC);
-	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, TERN_FABRIC_FAMILY);
-	if (netlink_exchange(request, take_family, &family, &why))
-		errx(EXIT_FAILURE,
-		     "the module tern_ib is not installed for this kernel, or cannot load");
-	return family;
-}
-
 struct nlmsghdr *start_request(enum tern_fabric_command command, const char *name)
 {
-	struct nlmsghdr *request = start(find_family(), command);
+	struct nlmsghdr *request = generic_start(TERN_FABRIC_FAMILY, TERN_FABRIC_VERSION, command,
+						 NLM_F_ACK);
 
+	if (!request)
+		errx(EXIT_FAILURE,
+		     "the module tern_ib is not installed for this kernel, or cannot load");
 	if (name && (!*name || strlen(name) >= TERN_FABRIC_NAME_SIZE))
 		errx(EXIT_USAGE, "a name has from 1 to %d bytes", TERN_FABRIC_NAME_SIZE - 1);
 	if (name)

@@ -19,6 +19,9 @@ static const struct command {
 } commands[] = {
 	{ "top", NULL, "[SECONDS [TIMES]]", 0, 2, top },
 	{ "doctor", NULL, "[PEER [gid INDEX]]", 0, 3, doctor },
+	{ "why", "code", "[VENDOR_ERR]", 0, 1, explain_code },
+	{ "why", "clear", "", 0, 0, clear_reasons },
+	{ "why", NULL, "[PID]", 0, 1, list_reasons },
 	{ NODE, "add", "NAME INTERFACE...", 2, 1 + TERN_FABRIC_MAX_PORTS, add_node },
 	{ NODE, "del", "NAME", 1, 1, delete_node },
 	{ NODE, "list", "[NAME]", 0, 1, list_nodes },
@@ -32,8 +35,8 @@ static const struct command {
 
 static void describe(FILE *to, const char *lead, const struct command *command)
 {
-	fprintf(to, "%s ternctl %s %s%s%s\n", lead, command->object, command->verb ?: "",
-		command->verb ? " " : "", command->syntax);
+	fprintf(to, "%s ternctl %s%s%s%s%s\n", lead, command->object, command->verb ? " " : "",
+		command->verb ?: "", *command->syntax ? " " : "", command->syntax);
 }
 
 static int usage(FILE *to)
@@ -41,10 +44,11 @@ static int usage(FILE *to)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		describe(to, i ? "      " : "Usage:", &commands[i]);
 	fputs("\ntop shows the traffic of devices and QPs. doctor finds why RDMA does not work.\n"
+	      "why tells why verbs, requests and QPs failed, and why packets were dropped.\n"
 	      "switch, router and route make InfiniBand fabrics. Ports count from 1, and\n"
 	      "an INTERFACE of - leaves one empty. capture saves a cable's packets for\n"
 	      "Wireshark until it is interrupted; a FILE of - is standard output.\n"
-	      "\n  -j, --json   print JSON, for list, top and doctor\n", to);
+	      "\n  -j, --json   print JSON, for list, top, doctor and why\n", to);
 	return to == stdout ? EXIT_SUCCESS : EXIT_USAGE;
 }
 

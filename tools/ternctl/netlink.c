@@ -2,6 +2,7 @@
 /* Requests to the kernel, and its answers. */
 #include <err.h>
 #include <errno.h>
+#include <linux/genetlink.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,6 +77,8 @@ void netlink_open(int bus)
 {
 	int on = 1;
 
+	if (sock)
+		mnl_socket_close(sock);
 	sock = mnl_socket_open(bus);
 	if (!sock || mnl_socket_setsockopt(sock, NETLINK_EXT_ACK, &on, sizeof(on)) ||
 	    mnl_socket_setsockopt(sock, NETLINK_CAP_ACK, &on, sizeof(on)))
@@ -89,4 +92,36 @@ struct nlmsghdr *netlink_start(__u16 type, __u16 flags)
 	request->nlmsg_type = type;
 	request->nlmsg_flags = NLM_F_REQUEST | flags;
 	return request;
+}
+
+static struct nlmsghdr *start_command(__u16 family, __u8 version, __u8 command, __u16 flags)
+{
+	struct nlmsghdr *request = netlink_start(family, flags);
+	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
+
+	header->cmd = command;
+	header->version = version;
+	return request;
+}
+
+static int take_family(const struct nlmsghdr *message, void *id)
+{
+	struct nlattr *attributes[CTRL_ATTR_FAMILY_ID + 1] = {};
+
+	sort_attributes(message, GENL_HDRLEN, attributes, MNL_ARRAY_SIZE(attributes));
+	*(__u16 *)id = mnl_attr_get_u16(attributes[CTRL_ATTR_FAMILY_ID]);
+	return MNL_CB_OK;
+}
+
+struct nlmsghdr *generic_start(const char *family, __u8 version, __u8 command, __u16 flags)
+{
+	struct nlmsghdr *request = start_command(GENL_ID_CTRL, 1, CTRL_CMD_GETFAMILY, NLM_F_ACK);
+	const char *why;
+	__u16 id = 0;
+
+	netlink_open(NETLINK_GENERIC);
+	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, family);
+	if (netlink_exchange(request, take_family, &id, &why))
+		return NULL;
+	return start_command(id, version, command, flags);
 }

@@ -8,6 +8,9 @@
 void netlink_open(int bus);
 struct nlmsghdr *netlink_start(__u16 type, __u16 flags);
 
+/* Opens the socket, and starts a generic netlink request. Returns NULL if there is no @family. */
+struct nlmsghdr *generic_start(const char *family, __u8 version, __u8 command, __u16 flags);
+
 /* Calls @take for each answer. Returns 0, or an errno with its explanation in @why. */
 int netlink_exchange(struct nlmsghdr *request, mnl_cb_t take, void *data, const char **why);
 

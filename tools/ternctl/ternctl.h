@@ -39,6 +39,10 @@ void add_route(const struct arguments *arguments);
 void delete_route(const struct arguments *arguments);
 void list_routes(const struct arguments *arguments);
 
+void list_reasons(const struct arguments *arguments);
+void clear_reasons(const struct arguments *arguments);
+void explain_code(const struct arguments *arguments);
+
 void capture(const struct arguments *arguments);
 void doctor(const struct arguments *arguments);
 void top(const struct arguments *arguments);
