@@ -20,10 +20,10 @@ $(FOLDERS): libtern
 applications: loading ternctl
 fuzz: $(BIN)/fuzz-cases $(BIN)/srd-cases libtern ternctl
 kunit:
-network: $(BIN)/network-cases $(BIN)/verbs-cases
+network: $(BIN)/network-cases $(BIN)/verbs-cases ternctl
 protocols: $(BIN)/srd-cases $(BIN)/verbs-cases ternctl
 robustness: $(BIN)/hoard $(BIN)/robustness-cases $(BIN)/srd-cases $(BIN)/verbs-cases ternctl
-tools: $(BIN)/old-librxe.so benchmarks loading ternctl
+tools: $(BIN)/old-librxe.so $(BIN)/verbs-cases benchmarks loading ternctl
 verbs: loading $(BIN)/verbs-cases ternctl
 
 objects = $(patsubst %.c,$(O)/objects/%.o,$1)
@@ -34,11 +34,11 @@ cases = $(call objects,$(call by_name,$(wildcard $(1:%=%/cases/*.c))))
 by_name = $(foreach name,$(sort $(notdir $1)),$(filter %/$(name),$1))
 
 $(BIN)/verbs-cases: $(call cases,verbs protocols/iwarp protocols/roce) \
-	$(call library,bytes cm ethernet harness pair scribble stranger system work)
+	$(call library,bytes cm ethernet harness pair scribble stranger system why work)
 $(BIN)/network-cases: $(call cases,network/qdiscs) $(call library,cm harness pair work)
 $(BIN)/robustness-cases: $(call cases,robustness) $(call library,cm harness pair system work)
 $(BIN)/fuzz-cases: $(call cases,fuzz) $(call library,bytes cm ethernet harness pair stranger)
-$(BIN)/srd-cases: $(call cases,protocols/srd) $(call library,bytes harness scribble) \
+$(BIN)/srd-cases: $(call cases,protocols/srd) $(call library,bytes harness scribble why) \
 	$(call objects,$(addprefix fuzz/cases/,fuzzer.c input.c mappings.c))
 $(BIN)/hoard: $(call objects,robustness/users/hoard.c)
 

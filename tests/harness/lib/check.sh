@@ -107,6 +107,12 @@ logged() {
 	dmesg | grep -F "$1"
 }
 
+# explained PATTERN: "ternctl why" has a line that matches the extended regular expression. The records
+# outlive a test, so begin with "ternctl why clear".
+explained() {
+	ternctl why | grep -E -- "$1" || fail "wanted the reason '$1', but ternctl why says: $(ternctl why)"
+}
+
 # log_is_quiet: the kernel has said nothing about RDMA during the test. Newer kernels log a change
 # of a port's state themselves, for any adapter.
 log_is_quiet() {
