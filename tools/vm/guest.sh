@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash disable=SC2154 # run sets boot_args, system, siw, built and interactive
 # One guest, on either engine: a user-mode kernel runs by itself, and a stock one under QEMU.
+# The tests and tern-run both start their kernels by start_uml and start_qemu, which read these variables:
+#   memory, cpus   the size of the machine
+#   cables, mtu    an array with "DESCRIPTOR MAC" for each interface, and the interfaces' MTU
+#   guard          an array with the command under which the kernel runs
 
 . "$TOP/tools/vm/modules.sh"
 . "$TOP/tools/vm/qemu.sh"
@@ -70,8 +74,18 @@ write_settings() {
 # boot DIR TIMEOUT [END]: becomes the guest that prepare_guest made ready.
 # With END, 1 or 2, its eth0 is that end of the cable from tools/vm/cable.
 boot() {
-	local end=${3-} fd=''
+	local end=${3-} memory=3G cpus=2 mtu=1500 cables=() guard=(timeout --foreground -k 1 "$2")
 
-	[[ -z $end ]] || fd=$((CABLE_FD + end - 1))
-	"boot_$(engine "$1/boot/kernel")" "$1" "$2" "$KERNEL_ARGS $boot_args" "$fd" "02:00:00:00:00:0$end"
+	[[ -z $end ]] || cables=("$((CABLE_FD + end - 1)) 02:00:00:00:00:0$end")
+	"boot_$(engine "$1/boot/kernel")" "$1" "$KERNEL_ARGS $boot_args"
+}
+
+# report_faults LOG HEADLINE: prints the console from its first sign of trouble, if there is one.
+report_faults() {
+	local line
+
+	line=$(grep -anm1 -Ef "$TOP/tools/vm/kernel-faults" "$1" | cut -d: -f1) || return 0
+	say "$2"
+	sed -n "$((line > 3 ? line - 3 : 1)),+150p" "$1" >&2
+	return 1
 }

@@ -7,14 +7,14 @@ shopt -s inherit_errexit
 
 # shellcheck disable=SC2034 # for the scripts that source this
 TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
-CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/tern
+CACHE=${XDG_CACHE_HOME:-${HOME-}/.cache}/tern
 PATH=$PATH:/usr/sbin:/sbin
 
 # The kernel's build system must not inherit the variables of our own make.
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
 say() {
-	echo "tern: $*" >&2
+	echo "${SPEAKER:-tern}: $*" >&2
 }
 
 die() {

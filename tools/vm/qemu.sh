@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash disable=SC2154 # run sets measure and interactive
+# shellcheck shell=bash disable=SC2154 # the callers set measure, and the variables that guest.sh lists
 # The engine for stock kernels: Debian's newest QEMU, with KVM where that works.
+
+QEMU_OPTIONS=(-no-user-config -nodefaults -display none -no-reboot)
 
 # find_qemu: sets the array qemu to the command.
 find_qemu() {
 	local tree
 
 	tree=$(host_programs qemu "$BACKPORTS" qemu-system-x86)
-	qemu=("$tree/usr/bin/qemu-system-x86_64" -L "$tree/usr/share/seabios" -L "$tree/usr/share/qemu"
-	      -no-user-config -nodefaults -display none -no-reboot)
+	qemu=("$tree/usr/bin/qemu-system-x86_64" -L "$tree/usr/share/seabios" -L "$tree/usr/share/qemu" "${QEMU_OPTIONS[@]}")
 }
 
 # stale_int3 KERNEL_FOLDER: prints the cache folder that holds that module.
@@ -23,31 +24,44 @@ build_stale_int3() {
 	strip --strip-debug stale_int3.ko
 }
 
-# prepare_qemu BOOT: makes an initrd with the drivers for the disk and for the host's folders.
+# prepare_qemu BOOT
 prepare_qemu() {
-	local boot=$1 dir=$1/initrd.d n=10 module qemu guard
+	local qemu
 
 	find_qemu
+	make_initrd "$1" "$(realpath "$1/kernel")" "$1/rootfs/root/bin/busybox"
+}
+
+# make_initrd BOOT KERNEL_FOLDER BUSYBOX: adds stale_int3.ko to BOOT, and an initrd with the drivers for
+# the disk and for the host's folders. Those come from BOOT/lib/modules.
+make_initrd() {
+	local boot=$1 dir=$1/initrd.d n=10 module built
+
 	need cpio
-	guard=$(stale_int3 "$(realpath "$boot/kernel")")
-	cp "$guard/stale_int3.ko" "$boot"
+	built=$(stale_int3 "$2")
+	cp "$built/stale_int3.ko" "$boot"
 	mkdir -p "$dir"/{bin,dev,modules,root}
-	cp "$boot/rootfs/root/bin/busybox" "$dir/bin"
+	cp "$3" "$dir/bin"
 	install "$TOP/tools/vm/initrd-init" "$dir/init"
-	modprobe -C /dev/null -d "$boot" -S "$(<"$boot/kernel/release")" --show-depends -qa \
+	modprobe -C /dev/null -d "$boot" -S "$(<"$2/release")" --show-depends -qa \
 		virtio_pci virtio_blk virtio_console virtio_net virtio_rng 9pnet_virtio 9p \
 		fs-ext2 configfs >"$dir.list" || true
 	while read -r module; do
 		cp "$module" "$dir/modules/$((n++)).ko"
 	done < <(awk '$1 == "insmod" && !seen[$2]++ { print $2 }' "$dir.list")
 	(cd "$dir" && find . | cpio --quiet -oH newc -R 0:0) >"$boot/initrd"
+	rm -r "$dir" "$dir.list"
+}
+
+has_kvm() {
+	[[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo
 }
 
 # accelerator IMAGE: kvm if a kernel really runs under it, as far as its panic for want of a disk.
 accelerator() {
 	if [[ ${TERN_ACCEL-} ]]; then
 		echo "$TERN_ACCEL"
-	elif [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo &&
+	elif has_kvm &&
 		timeout 15 "${qemu[@]}" -accel kvm -cpu host -m 1G -serial stdio -kernel "$1" \
 			-append 'console=ttyS0 quiet panic=-1' </dev/null 2>&1 |
 		grep -a 'Unable to mount root' >/dev/null; then
@@ -64,16 +78,22 @@ cpu_options() {
 
 	case $1/$measure in
 	*/instructions) echo "-accel tcg -cpu $emulated -smp 1 -icount shift=0,sleep=off" ;;
-	kvm/ | kvm/clock) echo -accel kvm -cpu host -smp 2 ;;
+	kvm/ | kvm/clock) echo -accel kvm -cpu host -smp "${cpus:-2}" ;;
 	tcg/clock) echo "-accel tcg -cpu $emulated,-pclmulqdq -smp 2" ;;
-	tcg/) echo "-accel tcg -cpu $emulated -smp 2" ;;
+	tcg/) echo "-accel tcg -cpu $emulated -smp ${cpus:-2}" ;;
 	*) die "no such accelerator or measure: $1/$measure" ;;
 	esac
 }
 
+# tsc_khz: prints the cache folder that holds that program.
+tsc_khz() {
+	cached "tsc_khz-$(digest <"$TOP/tools/vm/tsc_khz.c")" gcc -O2 -o tsc_khz "$TOP/tools/vm/tsc_khz.c"
+}
+
 # stock_args CPU_OPTIONS: prints the arguments that a stock kernel needs on such processors.
+# tern-run sets kit, which has its own tsc_khz.
 stock_args() {
-	local source=$TOP/tools/vm/tsc_khz.c dir
+	local dir
 
 	# With fixed addresses, the emulator translates each program only once.
 	printf 'console=ttyS0 mitigations=off no_timer_check tsc=reliable nokaslr norandmaps'
@@ -81,13 +101,26 @@ stock_args() {
 	printf ' maxcpus=1'
 	[[ $1 == *tcg* && $1 != *icount* ]] || return 0
 	# On a busy host, the guest's own calibration can leave its clock many times too fast.
-	dir=$(cached "tsc_khz-$(digest <"$source")" gcc -O2 -o tsc_khz "$source")
+	dir=${kit:-$(tsc_khz)}
 	printf ' tsc_early_khz=%s' "$("$dir/tsc_khz")"
 }
 
-# boot_qemu DIR TIMEOUT KERNEL_ARGS CABLE_FD MAC
+# start_qemu CPU_OPTIONS KERNEL_FOLDER INITRD LOG KERNEL_ARGS OPTION...: becomes QEMU.
+start_qemu() {
+	local options=("${@:6}") i
+
+	for i in "${!cables[@]}"; do
+		options+=(-device "virtio-net-pci,netdev=cable$i,romfile=,mac=${cables[i]#* }"
+			  -netdev "dgram,id=cable$i,local.type=fd,local.str=${cables[i]% *}")
+	done
+	# shellcheck disable=SC2086 # a list of options
+	exec "${guard[@]}" "${qemu[@]}" $1 -machine q35,sata=off,smbus=off -m "$memory" -kernel "$2/vmlinuz" \
+		-initrd "$3" -append "$(stock_args "$1") $5" -serial "file:$4" -device virtio-rng-pci "${options[@]}"
+}
+
+# boot_qemu DIR KERNEL_ARGS: a test's guest, which has a disk.
 boot_qemu() {
-	local out=$1 boot=$1/boot kernel qemu accel cpu signal=on cable
+	local out=$1 boot=$1/boot kernel qemu accel cpu signal=on spare=()
 
 	find_qemu
 	kernel=$(realpath "$boot/kernel")
@@ -96,22 +129,17 @@ boot_qemu() {
 	echo "QEMU $cpu" >"$out/cpu"
 	[[ -z $interactive ]] || signal=off
 	# With no second guest, eth0 is a PCI NIC that leads nowhere.
-	cable=(-device "virtio-net-pci,romfile=")
-	[[ -z $4 ]] || cable=(-device "virtio-net-pci,netdev=cable,romfile=,mac=$5"
-			      -netdev "dgram,id=cable,local.type=fd,local.str=$4")
+	((${#cables[@]})) || spare=(-device "virtio-net-pci,romfile=")
 
-	# shellcheck disable=SC2086 # cpu is a list of options
-	exec timeout --foreground -k 5 "$2" "${qemu[@]}" $cpu -machine q35,sata=off,smbus=off -m 3G \
-		-kernel "$kernel/vmlinuz" -initrd "$boot/initrd" -append "$(stock_args "$cpu") $3" \
+	start_qemu "$cpu" "$kernel" "$boot/initrd" "$out/console.log" "$2" \
 		-drive "file=$boot/rootfs/root.img,format=raw,if=virtio,snapshot=on,file.locking=off" \
-		-serial "file:$out/console.log" -device virtio-rng-pci \
 		-chardev "stdio,id=io,signal=$signal" -device virtio-serial-pci,max_ports=1 \
 		-device virtconsole,chardev=io \
 		-virtfs "local,path=$out,mount_tag=out,security_model=none" \
 		-virtfs "$(read_only modules "$boot/lib/modules")" \
 		-virtfs "$(read_only share0 "$TOP")" \
 		-virtfs "$(read_only share1 "$kernel")" \
-		"${cable[@]}" 2> >(grep -vE 'terminating on signal|has no peer' >&2)
+		"${spare[@]}" 2> >(grep -vE 'terminating on signal|has no peer' >&2)
 }
 
 read_only() {

@@ -44,19 +44,25 @@ stock_kernel() {
 }
 
 unpack_stock() {
-	local suite release parts
+	local suite release
 
 	suite=$(suite_of "$1")
 	unpack_headers "$suite" "$1" amd64 gcc
 	release=$(<release)
-	# Newer kernels have the image and the modules in packages of their own.
-	mapfile -t parts < <(depends "$suite" "linux-image-$release" '^linux-(binary|modules)-[0-9]')
-	unpack "$suite" root "linux-image-$release" "${parts[@]}"
+	unpack_image "$suite" "$release"
 
 	ln -s "$(find root -name 'vmlinuz*' -type f)" vmlinuz
 	ln -s "root/lib/modules/$release" modules
 	trim_modules
 	depmod -b root "$release"
+}
+
+# unpack_image SUITE RELEASE: newer kernels have the image and the modules in packages of their own.
+unpack_image() {
+	local parts
+
+	mapfile -t parts < <(depends "$1" "linux-image-$2" '^linux-(binary|modules)-[0-9]')
+	unpack "$1" root "linux-image-$2" "${parts[@]}"
 }
 
 # headers SERIES FLAVOUR: prints a folder with only the KDIR of a kernel that no guest runs.
