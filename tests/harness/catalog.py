@@ -11,6 +11,8 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 # Only a hang should reach this limit, and hosts differ fourfold in how fast they emulate.
 DEFAULT_TIME_LIMIT = 400
+# This stands in place of a kernel for the tests that run on the host, and start guests with tern-run.
+HOST = "host"
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,10 @@ class Machine:
 
     @property
     def is_user_mode(self) -> bool:
-        return self.kernel in ("debug", "fuzz", "native")
+        return self.kernel in ("debug", "fuzz", "native", HOST)
 
     def label(self, name: str) -> str:
-        return name if self.guest == "debug" else f"{name} [{self.guest}]"
+        return name if self.guest in ("debug", HOST) else f"{name} [{self.guest}]"
 
 
 Plan = dict[Machine, list[Test]]
@@ -92,6 +94,8 @@ def tests_in(file: Path) -> list[Test]:
 
     def test(function: str) -> Test:
         named = "newest" if is_among(function, "on a stock kernel") else setting("kernels")
+        if setting("on the host"):
+            named = HOST
         usual, long = named or "debug", setting("kernels in the long run", "" if named else "newest")
         if is_among(function, "long run"):
             usual, long = "", long if long == "every" else f"{usual} {long}"
@@ -123,7 +127,7 @@ def by_machine(tests: list[Test], long: bool, kernel: str | None) -> Plan:
     plan: Plan = {}
     for test in tests:
         guests = list(test.long_kernels if long else test.kernels)
-        if kernel and "fuzz" not in guests:
+        if kernel and not {"fuzz", HOST} & set(guests):
             guests = [kernel]
         for guest in every_stock_kernel() if guests == ["every"] else guests:
             machine = Machine(guest, test.needs_peer, test.peer_tern, test.boot_args)
