@@ -24,9 +24,10 @@ _ternctl() {
 	[[ ${COMP_WORDS[COMP_CWORD]} != -* ]] || words=(option)
 
 	case ${#words[@]}/${words[*]} in
-	0/) _tern_offer top doctor switch router route capture ;;
+	0/) _tern_offer top doctor why switch router route capture ;;
 	1/option) _tern_offer --help --json ;;
 	1/switch | 1/router) _tern_offer add del list plug unplug ;;
+	1/why) _tern_offer code clear ;;
 	1/route) _tern_offer add del list ;;
 	1/doctor) _tern_offer "$(compgen -A hostname)" ;;
 	2/doctor*) _tern_offer gid ;;

@@ -51,6 +51,16 @@ test_a_drop_names_its_counter() {
 	wait_for grep 'tern_trouble: dev=db counter=rx_malformed count=1' $TRACING/trace
 }
 
+test_a_failure_has_its_reason_and_its_change_of_state() {
+	wire
+	links
+	start_tracing
+	verbs-cases da "$A" db "$B" records.each_fault_of_a_key_has_its_sentence >/dev/null
+	grep -E 'tern_why: dev=da qpn=[0-9]+ kind=1 reason=0x105 status=4 .* numbers=.0x8,0x1000,0x60,' $TRACING/trace
+	grep -E 'tern_state: dev=da qpn=[0-9]+ from=2 to=3 reason=0' $TRACING/trace
+	grep -E 'tern_state: dev=da qpn=[0-9]+ from=3 to=6 reason=0x220' $TRACING/trace
+}
+
 test_perf_shows_them() {
 	tern_only
 	wire

@@ -108,7 +108,9 @@ static void bind_window(struct pair *p, struct ibv_mw *mw, struct ibv_mr *mr, __
 {
 	struct ibv_send_wr *bad, wr = {
 		.opcode = IBV_WR_BIND_MW,
-		.bind_mw = { mw, ibv_inc_rkey(mw->rkey), { mr, (uintptr_t)mr->addr, length, rights } },
+		.bind_mw.mw = mw,
+		.bind_mw.rkey = ibv_inc_rkey(mw->rkey),
+		.bind_mw.bind_info = { mr, (uintptr_t)mr->addr, length, rights },
 	};
 
 	check_eq(ibv_post_send(p->a.qp, &wr, &bad), 0);
