@@ -18,6 +18,9 @@ tern_core-y := $(addprefix drivers/core/, \
 tern_core-y += $(addprefix drivers/core/device/, \
 	counters.o parent.o port.o registry.o resource.o verbs.o)
 
+tern_core-y += $(addprefix drivers/core/inject/, \
+	check.o control.o outage.o raise.o request.o rules.o verbs.o)
+
 tern_core-y += $(addprefix drivers/core/work/, \
 	engine.o event.o poller.o sweep.o user.o)
 
@@ -109,8 +112,8 @@ obj-m += tern_kunit.o
 tern_kunit-y := $(addprefix tests/kunit/, \
 	cq_test.o crc32_test.o dcqcn_test.o dmabuf_test.o fallback_test.o frame_test.o gather_test.o \
 	header_test.o link_test.o mpa_test.o mr_test.o network.o prediction_test.o \
-	rate_limit_test.o raw_test.o rc_test.o recovery_test.o rig.o sequence_test.o \
-	srd_mtu_test.o srd_window_test.o xrc_test.o)
+	rate_limit_test.o raw_test.o rc_test.o recovery_test.o rig.o rule_test.o \
+	sequence_test.o srd_mtu_test.o srd_window_test.o xrc_test.o)
 # The simulated networks carry a million packets. The rig runs the same code with KASAN.
 KASAN_SANITIZE_tests/kunit/network.o := n
 endif

@@ -4,6 +4,7 @@
  * Each subfolder has a header of its own. Calls between the subfolders go one way:
  *
  *	device/	registration, the port, sysfs and counters; calls all the others
+ *	inject/	faults on demand; queue/ and device/ also call its hooks
  *	queue/	QPs, CQs and SRQs
  *	memory/	regions, windows and the copies to and from them
  *	work/	deferred work: the engine, events, pollers and the sweep, for each user
@@ -27,11 +28,13 @@
  * @ibpd: the PD as ib_core knows it
  * @user: the user who allocated the PD; NULL for a kernel consumer
  * @ahs: a program's address handles, as &struct tern_ah_entry by number; read under RCU
+ * @qps_made: the number of QPs that a kernel consumer has created in the PD
  */
 struct tern_pd {
 	struct ib_pd ibpd;
 	struct tern_user *user;
 	struct xarray ahs;
+	atomic_t qps_made;
 };
 
 static inline struct tern_pd *to_tern_pd(struct ib_pd *ibpd)

@@ -4,6 +4,7 @@
 
 #include "crc/crc32_impl.h"
 #include "device/device.h"
+#include "inject/inject.h"
 #include "why/log.h"
 #include "work/user.h"
 
@@ -40,8 +41,14 @@ static int __init tern_core_init(void)
 	err = tern_registry_init();
 	if (err)
 		goto exit_ahs;
+
+	err = tern_inject_init();
+	if (err)
+		goto exit_registry;
 	return 0;
 
+exit_registry:
+	tern_registry_exit();
 exit_ahs:
 	tern_ah_exit();
 exit_pollers:
@@ -57,6 +64,7 @@ exit_why:
 
 static void __exit tern_core_exit(void)
 {
+	tern_inject_exit();
 	tern_registry_exit();
 	tern_ah_exit();
 	tern_poller_exit();

@@ -5,6 +5,7 @@
  */
 #include <tern/compat.h>
 #include <tern/core/crc32.h>
+#include <tern/core/inject.h>
 
 #include "ibta.h"
 #include "multicast.h"
@@ -337,6 +338,9 @@ void tern_hca_receive(struct tern_hca *hca, struct sk_buff *skb, u32 offset,
 {
 	struct tern_reader reader __uninitialized;
 	bool more;
+
+	if (tern_port_is_cut(&hca->dev))
+		return;
 
 	reader.hca = hca;
 	reader.len = skb->len - offset - arrival->link_trailer_len;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The transport's part of the verbs that create, modify, query and destroy a QP. */
 #include <linux/memcontrol.h>
+#include <tern/core/inject.h>
 #include <tern/packet/pacer.h>
 
 #include "ibta.h"
@@ -266,6 +267,18 @@ static void ibta_qp_respond(struct tern_qp *qp)
 		tern_unreliable_respond(q);
 }
 
+#define RC_FAILURES	(BIT(IB_WC_RETRY_EXC_ERR) | BIT(IB_WC_REM_INV_REQ_ERR))
+
+/* Only a READ can be given a bad response, since it alone leaves the peer as it was. */
+static const u32 rc_failures[TERN_NR_REQUEST_KINDS] = {
+	[TERN_REQUEST_SEND] = RC_FAILURES | BIT(IB_WC_RNR_RETRY_EXC_ERR),
+	[TERN_REQUEST_WRITE] = RC_FAILURES | BIT(IB_WC_REM_ACCESS_ERR) |
+			       BIT(IB_WC_RNR_RETRY_EXC_ERR),
+	[TERN_REQUEST_READ] = RC_FAILURES | BIT(IB_WC_REM_ACCESS_ERR) | BIT(IB_WC_BAD_RESP_ERR),
+	[TERN_REQUEST_ATOMIC] = RC_FAILURES | BIT(IB_WC_REM_ACCESS_ERR),
+	[TERN_REQUEST_FLUSH] = RC_FAILURES | BIT(IB_WC_REM_ACCESS_ERR),
+};
+
 /* The operations that all the QP types share. */
 #define IBTA_QP_OPS				\
 	.alloc = ibta_alloc_qp,			\
@@ -286,13 +299,13 @@ const struct tern_transport tern_hca_transports[] = {
 	{
 		.type = IB_QPT_RC, .opcodes = RC_OPCODES, .send_error_is_fatal = true,
 		.paces = true, .ordered_opcodes = RC_ORDERED, .options = tern_agreement_options,
-		IBTA_QP_OPS
+		.failures = rc_failures, IBTA_QP_OPS
 	},
 	{
 		.type = IB_QPT_XRC_INI, .opcodes = RC_OPCODES, .no_rq = true,
 		.send_error_is_fatal = true, .paces = true,
 		.ordered_opcodes = BIT_ULL(IB_WR_RDMA_READ), .options = tern_agreement_options,
-		IBTA_QP_OPS
+		.failures = rc_failures, IBTA_QP_OPS
 	},
 	{
 		.type = IB_QPT_XRC_TGT, .opcodes = RC_OPCODES, .no_sq = true, .no_rq = true,

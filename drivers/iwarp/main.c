@@ -93,6 +93,7 @@ static struct tern_driver iwarp_driver = {
 	.counters = iwarp_counters,
 	.last_qpn = GENMASK(23, 0),
 	.last_key = U32_MAX,
+	.cut_port = iwarp_connections_cut,
 	.release = iwarp_driver_release,
 };
 

@@ -4,6 +4,7 @@
  * A burst has the shape that UDP segmentation offload needs: packets of one length, of which only
  * the last may be shorter. The transport writes each packet straight into its place.
  */
+#include <tern/core/inject.h>
 #include <tern/packet/burst.h>
 #include <tern/packet/pacer.h>
 #include <tern/packet/pool.h>
@@ -30,7 +31,10 @@ static void burst_transmit(struct tern_burst *burst)
 		tern_pacer_charge(flow->pacer, skb->len, count, burst->urgent);
 	tern_txq_charge(flow, skb);
 
-	if (flow->av.local) {
+	if (tern_port_is_cut(dev)) {
+		tern_count_add(dev, TERN_TX_DROPPED, count);
+		kfree_skb(skb);
+	} else if (flow->av.local) {
 		tern_loopback_queue(txq->set, &flow->av, skb, burst->packet_len, count);
 	} else if (flow->link->ops->transmit(flow, skb, burst->packet_len, count)) {
 		tern_count_add(dev, TERN_SENT_PKTS, count);

@@ -13,6 +13,7 @@
 #include <linux/etherdevice.h>
 #include <linux/rtnetlink.h>
 #include <net/udp.h>	/* has __skb_gso_segment(), whose own header differs by kernel */
+#include <tern/core/inject.h>
 
 #include "raw.h"
 
@@ -127,7 +128,7 @@ static void steer_hit(const struct raw_rule *rule, void *data)
 	struct tern_device *dev = a->port->link.dev;
 
 	/* As on mlx5, a context does not get its own frames back. */
-	if (queue->context == a->sender)
+	if (queue->context == a->sender || tern_port_is_cut(dev))
 		return;
 	if (rule->drops) {
 		tern_count(dev, TERN_RX_FLOW_DROPPED);

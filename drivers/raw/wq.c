@@ -54,7 +54,7 @@ static struct ib_wq *raw_create_wq(struct ib_pd *pd, struct ib_wq_init_attr *att
 	ibqp->event_handler = raw_wq_deliver_event;
 	ibqp->qp_context = &wq->ibwq;
 
-	err = pd->device->ops.create_qp(ibqp, &init, udata);
+	err = to_tern_device(pd->device)->plain_ops.create_qp(ibqp, &init, udata);
 	if (err) {
 		kfree(wq);
 		return ERR_PTR(err);
@@ -103,7 +103,8 @@ static int raw_modify_wq(struct ib_wq *ibwq, struct ib_wq_attr *attr, u32 mask,
 		qp_mask |= IB_QP_STATE;
 	if (mask & IB_WQ_CUR_STATE)
 		qp_mask |= IB_QP_CUR_STATE;
-	err = ibwq->device->ops.modify_qp(&to_raw_wq(ibwq)->handle.ibqp, &qp_attr, qp_mask, NULL);
+	err = to_tern_device(ibwq->device)->plain_ops.modify_qp(&to_raw_wq(ibwq)->handle.ibqp,
+								&qp_attr, qp_mask, NULL);
 	if (!err && flags_mask)
 		WRITE_ONCE(raw_wq_queue(ibwq)->strips_vlan, attr->flags & flags_mask);
 	return err;

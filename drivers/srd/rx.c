@@ -7,6 +7,8 @@
  * srd_rx_*() function that returns a bool starts with a parsed packet in @rx, consumes one or more
  * packets, and returns whether it has left another parsed packet there.
  */
+#include <tern/core/inject.h>
+
 #include "peer.h"
 
 static void srd_send_welcome(const struct srd_rx *rx)
@@ -131,6 +133,9 @@ void srd_receive(struct tern_link *link, struct sk_buff *skb, u32 offset,
 {
 	struct srd_rx rx __uninitialized;
 	bool more;
+
+	if (tern_port_is_cut(link->dev))
+		return;
 
 	rx.srd = to_srd_device(link->dev);
 	rx.arrival = arrival;

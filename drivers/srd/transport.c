@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The operations that the core calls for the UD and SRD QPs of an SRD device. */
+#include <tern/core/inject.h>
+
 #include "peer.h"
 
 #define SRD_UD_OPCODES	(BIT_ULL(IB_WR_SEND) | BIT_ULL(IB_WR_SEND_WITH_IMM))
@@ -108,6 +110,15 @@ static void srd_qp_stop(struct tern_qp *qp, struct tern_side *side)
 		srd_qp_stop_sending(to_srd_qp(qp), true);
 }
 
+/* A request that times out, or that names no QP of the peer's, has no effect there. */
+#define SRD_FAILURES	(BIT(IB_WC_RESP_TIMEOUT_ERR) | BIT(IB_WC_REM_INV_RD_REQ_ERR))
+
+static const u32 srd_failures[TERN_NR_REQUEST_KINDS] = {
+	[TERN_REQUEST_SEND] = SRD_FAILURES | BIT(IB_WC_RNR_RETRY_EXC_ERR),
+	[TERN_REQUEST_WRITE] = SRD_FAILURES | BIT(IB_WC_REM_ACCESS_ERR),
+	[TERN_REQUEST_READ] = SRD_FAILURES | BIT(IB_WC_REM_ACCESS_ERR),
+};
+
 /* What both QP types have in common. */
 #define SRD_QP_OPS				\
 	.datagram = true,			\
@@ -126,6 +137,6 @@ static void srd_qp_stop(struct tern_qp *qp, struct tern_side *side)
 const struct tern_transport srd_transports[] = {
 	{ .type = IB_QPT_UD, .opcodes = SRD_UD_OPCODES, .send = srd_ud_qp_send, SRD_QP_OPS },
 	{ .type = SRD_QP_TYPE, .opcodes = SRD_OPCODES, .send = srd_qp_send,
-	  .describe = srd_qp_describe, SRD_QP_OPS },
+	  .describe = srd_qp_describe, .failures = srd_failures, SRD_QP_OPS },
 	{}
 };

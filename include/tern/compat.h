@@ -63,8 +63,10 @@ static inline struct ib_udata *tern_create_cq_udata(struct uverbs_attr_bundle *b
 /* The last parameters of reg_user_mr. Tern creates no DMA handles, so @handle is NULL. */
 #ifdef TERN_HAS_REG_USER_MR_DMAH
 #define TERN_REG_USER_MR_ARGS		struct ib_dmah *handle, struct ib_udata *udata
+#define TERN_REG_USER_MR_NAMES		handle, udata
 #else
 #define TERN_REG_USER_MR_ARGS		struct ib_udata *udata
+#define TERN_REG_USER_MR_NAMES		udata
 #endif
 
 /* The entry for query_port_speed in a table of verbs, on a kernel that has the verb. */
@@ -87,10 +89,13 @@ static inline int tern_query_port_speed(struct ib_device *ibdev, u32 port, u64 *
 /* The last parameters of reg_user_mr_dmabuf. */
 #if defined(TERN_HAS_REG_USER_MR_DMAH)
 #define TERN_REG_DMABUF_ARGS		struct ib_dmah *handle, struct uverbs_attr_bundle *attrs
+#define TERN_REG_DMABUF_NAMES		handle, attrs
 #elif defined(TERN_HAS_REG_DMABUF_BUNDLE)
 #define TERN_REG_DMABUF_ARGS		struct uverbs_attr_bundle *attrs
+#define TERN_REG_DMABUF_NAMES		attrs
 #else
 #define TERN_REG_DMABUF_ARGS		struct ib_udata *udata
+#define TERN_REG_DMABUF_NAMES		udata
 #endif
 
 /* On kernels that lack these two, the plain functions do their own locking. */

@@ -5,6 +5,7 @@
  */
 #include <net/addrconf.h>
 
+#include "../inject/inject.h"
 #include "../memory/odp.h"
 #include "../queue/queue.h"
 #include "device.h"
@@ -243,6 +244,7 @@ void tern_device_set_verbs(struct tern_device *dev)
 		ib_set_device_ops(ibdev, &tern_mw_ops);
 	if (dev->driver->raw)
 		dev->driver->raw->set_verbs(dev);
+	tern_inject_wrap_verbs(dev);
 	ibdev->uverbs_cmd_mask |= layout->commands;
 	ibdev->driver_def = (dev->driver->libtern ?: layout)->ioctls;
 	ibdev->phys_port_cnt = 1;

@@ -3,6 +3,8 @@
  * Completion queues. A program polls its ring with no help from the kernel, so poll_cq and the
  * cleaning of a CQ serve only kernel consumers.
  */
+#include <tern_reasons/inject.h>
+
 #include "queue.h"
 
 /*
@@ -21,12 +23,26 @@ static void cq_deliver_event(struct tern_events *events, enum ib_event_type type
 		ibcq->event_handler(&event, ibcq->cq_context);
 }
 
+/*
+ * Fails a QP whose CQ has had an injected error, and returns whether the completion is lost. A
+ * kernel consumer still gets its flushes, since it would wait for them for ever.
+ */
+static __cold bool cq_refuses(struct tern_cq *cq, struct tern_qp *qp)
+{
+	if (tern_qp_fail(qp, TERN_WHY(INJECTED_CQ_ERROR, READ_ONCE(cq->broken_by))))
+		tern_event_raise(&qp->events, IB_EVENT_QP_FATAL);
+	return qp->user;
+}
+
 /* Adds a completion. If the CQ is full, the completion is lost and its QP fails. */
 void tern_cq_complete(struct ib_cq *ibcq, struct tern_qp *qp, struct tern_wc *wc)
 {
 	struct tern_cq *cq = to_tern_cq(ibcq);
 	unsigned long flags;
 	bool fits;
+
+	if (unlikely(READ_ONCE(cq->broken_by)) && cq_refuses(cq, qp))
+		return;
 
 	wc->ib.qp = qp->ibqp;
 	wc->ib.port_num = TERN_PORT;

@@ -4,6 +4,7 @@
  * but packets find QPs under RCU. So the transport allocates each struct tern_qp separately, and
  * frees it after a grace period.
  */
+#include "../inject/inject.h"
 #include "../work/user.h"
 #include "queue.h"
 
@@ -251,6 +252,8 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	if (err)
 		goto release_number;
 
+	qp->ordinal = atomic_inc_return(udata ? &tern_udata_context(udata)->qps_made :
+						&to_tern_pd(ibqp->pd)->qps_made);
 	if (qp->type == IB_QPT_XRC_TGT)
 		tern_xrc_add_target(qp, init->xrcd);
 	handle->qp = qp;
@@ -296,6 +299,8 @@ static int tern_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	tern_task_kill(&qp->sq.side.task);
 	tern_task_kill(&qp->rq.side.task);
 	tern_events_stop(&qp->events);
+	if (tern_injecting())
+		tern_rules_forget_qp(qp);
 
 	qp_free_queues(qp);
 	qp_put_user(qp);

@@ -54,6 +54,7 @@ struct tern_moderation {
  * @ipi: schedules @notifier on @cpu
  * @notifier: calls a kernel consumer's completion handler, never twice at once
  * @timer: ends the period for which a notification is delayed
+ * @broken_by: the number of the rule that has made the CQ fail, or 0
  * @events: the CQ's asynchronous events
  */
 struct tern_cq {
@@ -69,6 +70,7 @@ struct tern_cq {
 	bool ipi_pending;
 	u8 busy;
 	int cpu;
+	u32 broken_by;
 	call_single_data_t ipi;
 	struct tasklet_struct notifier;
 	struct hrtimer timer;
@@ -83,6 +85,7 @@ struct tern_cq {
  * @ring: the receive requests
  * @max_sge: the most scatter entries that a request can have
  * @limit: IB_EVENT_SRQ_LIMIT_REACHED is raised when fewer requests are left; 0 if not armed
+ * @broken_by: the number of the rule that has made the SRQ fail, or 0
  * @events: the SRQ's asynchronous events
  * @xrc: the number and the domain of an XRC SRQ; NULL for any other
  */
@@ -93,6 +96,7 @@ struct tern_srq {
 	struct tern_ring ring;
 	u32 max_sge;
 	u32 limit;
+	u32 broken_by;
 	struct tern_events events;
 	struct tern_xrc_entry *xrc;
 };

@@ -4,6 +4,7 @@
  * QP's ring or its SRQ, fills the request, and completes it. In the error state the core flushes
  * the requests.
  */
+#include "../inject/inject.h"
 #include "../trace.h"
 #include "../work/user.h"
 #include "queue.h"
@@ -27,7 +28,7 @@ struct tern_recv_wqe *tern_rq_take(struct tern_qp *qp)
 	lockdep_assert_held(&rq->side.lock);
 
 	if (!rq->taken) {
-		if (!rq_get_request(qp))
+		if ((tern_injecting() && tern_inject_rnr(qp)) || !rq_get_request(qp))
 			return NULL;
 		rq->taken = true;
 		wqe->length = min_t(u64, tern_sge_total(wqe->sge, wqe->num_sge), TERN_MAX_MESSAGE);
@@ -35,6 +36,8 @@ struct tern_recv_wqe *tern_rq_take(struct tern_qp *qp)
 		/* A layout marks a request only for this fault, and has no QP to explain it to. */
 		if (unlikely(wqe->status != IB_WC_SUCCESS))
 			tern_recv_fail(qp, wqe, wqe->status, TERN_WHY(RECV_TOO_MANY_SGES));
+		else if (tern_injecting() && !tern_inject_recv(qp, wqe))
+			return NULL;
 	}
 	return wqe;
 }

@@ -4,6 +4,9 @@
  * ring and checks, and completes them in the same order. An unordered transport keeps its own
  * copies instead. In an error state the core flushes the requests.
  */
+#include <tern_reasons/inject.h>
+
+#include "../inject/inject.h"
 #include "../trace.h"
 #include "queue.h"
 
@@ -58,10 +61,13 @@ static void sq_check_request(struct tern_qp *qp, struct tern_send_wqe *wqe)
 
 static void sq_admit_request(struct tern_qp *qp, struct tern_send_wqe *wqe)
 {
+	wqe->spoiled = 0;
 	if (wqe->status == IB_WC_SUCCESS) {
 		wqe->reason = 0;
 		sq_check_request(qp, wqe);
 	}
+	if (tern_injecting() && wqe->status == IB_WC_SUCCESS)
+		tern_inject_send(qp, wqe);
 	trace_tern_post(qp, wqe);
 }
 
@@ -169,8 +175,12 @@ static void sq_add_completion(struct tern_qp *qp, const struct tern_send_wqe *wq
 
 	if (unlikely(wqe->status != IB_WC_SUCCESS)) {
 		sq_count_error(qp->dev, wqe->status);
-		wc.ib.vendor_err = wqe->status == IB_WC_WR_FLUSH_ERR ? tern_qp_explain_flush(qp) :
-								       wqe->reason;
+		if (wqe->status == IB_WC_WR_FLUSH_ERR)
+			wc.ib.vendor_err = tern_qp_explain_flush(qp);
+		else if (wqe->status == wqe->spoiled)
+			wc.ib.vendor_err = TERN_REASON_INJECTED;
+		else
+			wc.ib.vendor_err = wqe->reason;
 	}
 	/* The slot is freed first, since a consumer that sees the completion may post at once. */
 	if (retire)

@@ -18,7 +18,7 @@ bool tern_srq_take(struct tern_srq *srq, struct tern_recv_wqe *wqe)
 	bool taken;
 
 	spin_lock_irqsave(&srq->lock, flags);
-	taken = ring->layout->get_recv(ring, wqe, srq->max_sge);
+	taken = !READ_ONCE(srq->broken_by) && ring->layout->get_recv(ring, wqe, srq->max_sge);
 	if (taken && srq->limit && !ring->layout->has_recvs(ring, srq->limit)) {
 		WRITE_ONCE(srq->limit, 0);
 		tern_event_raise(&srq->events, IB_EVENT_SRQ_LIMIT_REACHED);

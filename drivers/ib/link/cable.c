@@ -38,10 +38,19 @@ static void cable_set_mtu(struct fabric_port *port, u16 mtu)
 
 static void cable_update(struct fabric_port *port, const struct net_device *netdev)
 {
-	bool usable = netif_running(netdev) && netif_carrier_ok(netdev) &&
+	bool usable = !port->cut && netif_running(netdev) && netif_carrier_ok(netdev) &&
 		      netdev->mtu >= TERN_CABLE_MIN_MTU;
 
 	cable_set_mtu(port, usable ? min_t(u32, netdev->mtu, U16_MAX) : 0);
+}
+
+void fabric_cable_cut(struct fabric_port *port, bool cut)
+{
+	const struct net_device *netdev = rtnl_dereference(port->netdev);
+
+	port->cut = cut;
+	if (netdev)
+		cable_update(port, netdev);
 }
 
 /* Evaluates to @err. The last argument is the reason, which must be a string literal. */

@@ -140,6 +140,7 @@ struct fabric_port_ops {
  * @settings: the subnet manager's parameters; may be read without the lock
  * @training: the state of link training
  * @silent_intervals: the number of hello intervals since the last frame from the peer
+ * @cut: an injected outage keeps the cable from working; guarded by RTNL
  * @warned_third_port: the log already says that a third port is on the cable
  * @arbiter: chooses among the data VLs
  * @queues: indexed by VL
@@ -179,6 +180,7 @@ struct fabric_port {
 	struct fabric_settings settings;
 	struct fabric_training training;
 	u8 silent_intervals;
+	bool cut;
 	bool warned_third_port;
 	struct fabric_arbiter arbiter;
 	struct fabric_queue queues[FABRIC_VLS];
@@ -299,6 +301,7 @@ int fabric_rx_frame(struct sk_buff *frame, struct net_device *netdev, struct pac
 int fabric_cable_plug(struct fabric_port *port, struct net_device *netdev,
 		      struct netlink_ext_ack *extack);
 void fabric_cable_unplug(struct fabric_port *port);
+void fabric_cable_cut(struct fabric_port *port, bool cut);
 int fabric_cables_init(void);
 void fabric_cables_exit(void);
 

@@ -224,6 +224,13 @@ static int hca_newlink(const char *name, struct net_device *netdev)
 	return tern_device_register(dev, name);
 }
 
+static void hca_cut_port(struct tern_device *dev, bool cut)
+{
+	rtnl_lock();
+	fabric_cable_cut(fabric_hca_port(&dev->ibdev), cut);
+	rtnl_unlock();
+}
+
 static void hca_release(struct tern_device *dev)
 {
 	struct fabric_hca *ib = to_fabric_hca(&dev->ibdev);
@@ -245,5 +252,6 @@ struct tern_driver fabric_driver = {
 	.last_key = U32_MAX,
 	.trains_link = true,
 	.resolve = fabric_hca_resolve,
+	.cut_port = hca_cut_port,
 	.release = hca_release,
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Cuts SEND and WRITE messages into packets, and puts them together again, for every service. */
+#include <tern_reasons/inject.h>
 #include <tern_reasons/queue.h>
 #include "message.h"
 
@@ -65,6 +66,8 @@ u32 tern_message_send(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 {
 	struct tern_buffer buf = tern_send_buffer(&q->qp, wqe);
 	u32 first = psn - wqe->psn, end = first + count;
+	/* A message that is to be invalid lacks its start. */
+	bool headless = wqe->spoiled == IB_WC_REM_INV_REQ_ERR;
 	struct tern_packet pkt;
 	u32 index;
 	int added;
@@ -72,7 +75,8 @@ u32 tern_message_send(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 	message_fill_operands(&pkt, q, wqe);
 	for (index = first; index < end; index += added) {
 		bool last = index == wqe->packets - 1;
-		enum position position = index ? (last ? LAST : MIDDLE) : (last ? ONLY : FIRST);
+		enum position position = index || headless ? (last ? LAST : MIDDLE) :
+							     (last ? ONLY : FIRST);
 		/* The packets before the next one that asks for an ACK can form a batch. */
 		u32 before_ack = min(end, round_up(index + 1, ACK_INTERVAL)) - 1 - index;
 
@@ -114,6 +118,12 @@ void tern_message_complete(struct tern_hca_qp *q, const struct tern_packet *pkt,
 	tern_rq_complete(&q->qp, completion);
 }
 
+/* Returns the error for a receive request that has failed before any message has used it. */
+static enum tern_request_error message_receive_error(const struct tern_recv_wqe *wqe)
+{
+	return wqe->status == IB_WC_LOC_LEN_ERR ? TERN_SHORT_RECEIVE : TERN_BAD_RECEIVE;
+}
+
 static enum tern_request_error message_receive_send(struct tern_hca_qp *q,
 						    const struct tern_inbound *in, u32 offset)
 {
@@ -125,7 +135,7 @@ static enum tern_request_error message_receive_send(struct tern_hca_qp *q,
 	if (!wqe)
 		return TERN_NO_RECEIVE;
 	if (wqe->status != IB_WC_SUCCESS)
-		return TERN_BAD_RECEIVE;
+		return message_receive_error(wqe);
 	if (pkt->payload_len > wqe->length - offset)
 		return TERN_SHORT_RECEIVE;
 
@@ -158,6 +168,8 @@ static enum tern_request_error message_receive_write(struct tern_hca_qp *q,
 		return TERN_BAD_REQUEST;
 	if (pkt->traits & TERN_IMMDT && !tern_rq_take(&q->qp))
 		return TERN_NO_RECEIVE;
+	if (pkt->traits & TERN_IMMDT && unlikely(q->qp.rq.wqe->reason == TERN_REASON_INJECTED))
+		return message_receive_error(q->qp.rq.wqe);
 
 	error = tern_copy_error(tern_inbound_place(in, &buf, offset), TERN_BAD_RKEY);
 	if (!error && pkt->traits & TERN_FIRST)

@@ -87,6 +87,17 @@ static void rc_fill_rd_atomic(struct tern_packet *pkt, struct tern_hca_qp *q,
 	}
 }
 
+/* Makes a request invalid: a READ too long, an atomic misaligned, or a FLUSH of no type. */
+static __cold void rc_spoil_rd_atomic(struct tern_packet *pkt, const struct tern_send_wqe *wqe)
+{
+	if (wqe->opcode == IB_WR_RDMA_READ)
+		pkt->dma_len = TERN_MAX_MESSAGE + 1U;
+	else if (wqe->opcode == TERN_WR_FLUSH)
+		pkt->flush_type = 0;
+	else
+		pkt->addr |= 1;
+}
+
 /* Sends a READ, atomic or FLUSH request, whose response will take @count PSNs from @psn on. */
 void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 			    struct tern_send_wqe *wqe, u32 psn, u32 count)
@@ -95,6 +106,8 @@ void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 	struct tern_packet pkt;
 
 	rc_fill_rd_atomic(&pkt, q, wqe, psn - wqe->psn, count);
+	if (unlikely(wqe->spoiled == IB_WC_REM_INV_REQ_ERR))
+		rc_spoil_rd_atomic(&pkt, wqe);
 	if (tern_psn_before(psn, q->req.unsent_psn)) {
 		tern_burst_resend(burst, psn, 1);
 		tern_count_resent(&q->qp.sq.side, 1);

@@ -192,6 +192,7 @@ void iwarp_cm_close_event(struct iwarp_connection *conn);
 struct iwarp_connection *iwarp_connection_create(struct iwarp_device *iwarp, struct socket *sock,
 						 struct iwarp_listener *listener);
 void iwarp_connection_set_state(struct iwarp_connection *conn, enum iwarp_cm_state state);
+void iwarp_connections_cut(struct tern_device *dev, bool cut);
 void iwarp_connections_destroy(struct iwarp_device *iwarp);
 
 /* listener.c */

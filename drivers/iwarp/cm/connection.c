@@ -149,6 +149,18 @@ free:
 	return NULL;
 }
 
+/* During an injected outage the connections hear nothing, and their QPs send nothing. */
+void iwarp_connections_cut(struct tern_device *dev, bool cut)
+{
+	struct iwarp_connection *conn;
+	unsigned long number;
+
+	mutex_lock(&iwarp_lock);
+	xa_for_each(&to_iwarp_device(&dev->ibdev)->connections, number, conn)
+		iwarp_socket_deafen(conn->stream.sock, cut);
+	mutex_unlock(&iwarp_lock);
+}
+
 /* The device has no QP and no listener left, so one run of its work item ends each connection. */
 void iwarp_connections_destroy(struct iwarp_device *iwarp)
 {

@@ -9,6 +9,7 @@
 #include <linux/inet.h>
 #include <rdma/ib_addr.h>
 #include <tern/compat.h>
+#include <tern/core/inject.h>
 
 #include "../tcp/socket.h"
 #include "cm.h"
@@ -94,7 +95,7 @@ static void listen_port_accept(struct listen_port *port, struct socket *sock)
 {
 	struct iwarp_listener *listener = listen_port_demux(port, sock);
 
-	if (!listener) {
+	if (!listener || tern_port_is_cut(iwarp_listener_device(listener))) {
 		iwarp_socket_free(sock);
 		return;
 	}

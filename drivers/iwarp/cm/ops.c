@@ -5,6 +5,7 @@
  */
 #include <linux/cred.h>
 #include <rdma/ib_addr.h>
+#include <tern/core/inject.h>
 
 #include "../rdmap/qp.h"
 #include "../tcp/socket.h"
@@ -125,6 +126,8 @@ static int iwarp_iw_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 		return -EINVAL;
 	if (!iwarp_shares_net(id))
 		return -ENODEV;
+	if (tern_port_is_cut(to_tern_device(id->device)))
+		return -ENETDOWN;
 	sock = iwarp_cm_connect_socket(id);
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);

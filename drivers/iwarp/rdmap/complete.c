@@ -28,11 +28,17 @@ static bool rdmap_reap_zero_copy(struct iwarp_qp *q)
 	return true;
 }
 
+/* A request that an injected fault has made wrong waits for the peer's Terminate. */
+static bool rdmap_wqe_is_finished(const struct tern_send_wqe *wqe)
+{
+	return wqe->done && likely(!wqe->spoiled);
+}
+
 void rdmap_complete_requests(struct iwarp_qp *q)
 {
 	struct tern_qp *qp = &q->qp;
 
-	while (qp->sq.head != q->req.next && tern_sq_wqe(qp, qp->sq.head)->done &&
+	while (qp->sq.head != q->req.next && rdmap_wqe_is_finished(tern_sq_wqe(qp, qp->sq.head)) &&
 	       !(q->req.probing && qp->sq.head == q->req.probe_index) && rdmap_reap_zero_copy(q))
 		tern_sq_complete(qp);
 }

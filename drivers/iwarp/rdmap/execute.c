@@ -275,7 +275,8 @@ static int rdmap_execute_send(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
 		return rdmap_await_recv_wqe(q);
 	resp->no_buffer_since = 0;
 	if (wqe->status != IB_WC_SUCCESS)
-		return rdmap_fail_recv(q, wqe->status, IWARP_LOCAL_FAILURE);
+		return rdmap_fail_recv(q, wqe->status, wqe->status == IB_WC_LOC_LEN_ERR ?
+						       IWARP_TOO_LONG : IWARP_LOCAL_FAILURE);
 	if (frame->payload_len > wqe->length - resp->received)
 		return rdmap_fail_recv(q, IB_WC_LOC_LEN_ERR, IWARP_TOO_LONG);
 

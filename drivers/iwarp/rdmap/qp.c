@@ -5,6 +5,8 @@
  * RTS while connected, and in SQD during an orderly close.
  */
 #include <tern_reasons/queue.h>
+#include <tern/core/inject.h>
+
 #include "../options.h"
 #include "qp.h"
 
@@ -182,6 +184,15 @@ static void iwarp_qp_stop(struct tern_qp *qp, struct tern_side *side)
 		iwarp_qp_detach(to_iwarp_qp(qp));
 }
 
+/* A WRITE is tagged, and the peer reports each of its errors as one of access. */
+static const u32 iwarp_failures[TERN_NR_REQUEST_KINDS] = {
+	[TERN_REQUEST_SEND] = BIT(IB_WC_REM_INV_REQ_ERR),
+	[TERN_REQUEST_WRITE] = BIT(IB_WC_REM_ACCESS_ERR),
+	[TERN_REQUEST_READ] = BIT(IB_WC_REM_ACCESS_ERR) | BIT(IB_WC_REM_INV_REQ_ERR) |
+			      BIT(IB_WC_BAD_RESP_ERR),
+	[TERN_REQUEST_ATOMIC] = BIT(IB_WC_REM_ACCESS_ERR) | BIT(IB_WC_REM_INV_REQ_ERR),
+};
+
 const struct tern_transport iwarp_transports[] = {
 	{
 		.type = IB_QPT_RC,
@@ -190,6 +201,7 @@ const struct tern_transport iwarp_transports[] = {
 		.drain_closes = true,
 		.paces = true,
 		.ordered_opcodes = IWARP_ORDERED_OPCODES,
+		.failures = iwarp_failures,
 		.alloc = iwarp_qp_alloc,
 		.free = iwarp_qp_free,
 		.allows = iwarp_qp_allows,

@@ -47,6 +47,7 @@ enum iwarp_stage {
  * @probe_index: the index of the request that the probe follows; see rdmap_send_probe()
  * @probe_msn: the MSN of the probe
  * @stage: the &enum iwarp_stage that the request at @next has reached
+ * @msn_spoiled: an injected fault has put an MSN out of sequence
  * @needs_probe: the next Immediate Data message is to be followed by a probe
  * @probing: the request at @probe_index may not complete until the probe has its response
  * @rtr_read_pending: the oldest pending READ is the RTR message, which has no work request
@@ -65,6 +66,7 @@ struct iwarp_requester {
 	u32 probe_index;
 	u32 probe_msn;
 	u8 stage;
+	bool msn_spoiled;
 	bool needs_probe;
 	bool probing;
 	bool rtr_read_pending;

@@ -9,6 +9,7 @@
  */
 #include <tern_reasons/queue.h>
 #include <net/tcp.h>
+#include <tern/core/inject.h>
 
 #include "../tcp/zero_copy.h"
 #include "qp.h"
@@ -298,6 +299,23 @@ static int rdmap_fail_next_request(struct iwarp_qp *q, struct tern_send_wqe *wqe
 	return -EAGAIN;
 }
 
+/*
+ * Returns whether a request that the peer is to refuse may go on. It waits for the earlier ones, so
+ * that the Terminate does not flush them. It is made invalid by an MSN that is far out of range.
+ */
+static __cold bool rdmap_begin_spoiled(struct iwarp_qp *q, struct tern_send_wqe *wqe)
+{
+	u32 *msn = tern_wqe_is_rd_atomic(wqe) ? &q->req.read_msn : &q->req.send_msn;
+
+	if (q->qp.sq.head != q->req.next)
+		return false;
+	if (wqe->spoiled == IB_WC_REM_INV_REQ_ERR && !q->req.msn_spoiled) {
+		*msn += BIT(31);
+		q->req.msn_spoiled = true;
+	}
+	return true;
+}
+
 static int rdmap_send_request(struct iwarp_qp *q)
 {
 	struct iwarp_requester *req = &q->req;
@@ -309,6 +327,8 @@ static int rdmap_send_request(struct iwarp_qp *q)
 		return -EAGAIN;
 	if (wqe->status != IB_WC_SUCCESS)
 		return rdmap_fail_next_request(q, wqe);
+	if (unlikely(wqe->spoiled) && !rdmap_begin_spoiled(q, wqe))
+		return -EAGAIN;
 
 	/*
 	 * A fenced request waits for all earlier READs and atomics, so that it cannot invalidate or
@@ -425,7 +445,8 @@ void rdmap_transmit(struct iwarp_qp *q)
 	q->may_send_more = false;
 	/* The network stack may have released the pages of a zero-copy request. */
 	rdmap_complete_requests(q);
-	if (rdmap_awaits_first_frame(q) || q->stream->broken || !rdmap_push_batch(q, false))
+	if (rdmap_awaits_first_frame(q) || q->stream->broken || tern_port_is_cut(q->qp.dev) ||
+	    !rdmap_push_batch(q, false))
 		return;
 
 	for (batches = 0; batches < SLICE_BATCHES && bytes < SLICE_BYTES; batches++) {

@@ -89,6 +89,20 @@ void iwarp_socket_tune(struct socket *sock, unsigned int timeout)
 	release_sock(sk);
 }
 
+/*
+ * TCP silently drops a segment whose TTL is below the socket's minimum, and no peer sends the
+ * highest. Only a program can attach a socket filter.
+ */
+void iwarp_socket_deafen(struct socket *sock, bool deaf)
+{
+	int ttl = deaf ? U8_MAX : 0;
+
+	sock_common_setsockopt(sock, SOL_IP, IP_MINTTL, KERNEL_SOCKPTR(&ttl), sizeof(ttl));
+	if (sock->sk->sk_family == AF_INET6)
+		sock_common_setsockopt(sock, SOL_IPV6, IPV6_MINHOPCOUNT, KERNEL_SOCKPTR(&ttl),
+				       sizeof(ttl));
+}
+
 void iwarp_socket_free(struct socket *sock)
 {
 	/* A kernel socket has no reference to its namespace, so it must not linger as an orphan. */

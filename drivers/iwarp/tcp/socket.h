@@ -32,6 +32,9 @@ void iwarp_socket_reflect_tclass(struct socket *sock);
  */
 void iwarp_socket_tune(struct socket *sock, unsigned int timeout);
 
+/* Makes a socket drop every segment that arrives, or stop doing so. */
+void iwarp_socket_deafen(struct socket *sock, bool deaf);
+
 /* Releases a socket. If its connection is still open, the peer gets a reset. */
 void iwarp_socket_free(struct socket *sock);
 

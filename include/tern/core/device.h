@@ -10,6 +10,7 @@
 #include <rdma/rdma_netlink.h>
 #include <tern/core/counters.h>
 #include <tern/core/number.h>
+#include <tern/core/outage.h>
 
 struct tern_av;
 struct tern_device;
@@ -63,6 +64,8 @@ enum tern_object {
  * @programs_only: its devices serve no kernel consumers, and have no on-demand paging
  * @resolve: fills in a zeroed address vector for a handle or a QP, and may not sleep. If this is
  *	NULL, its devices have no address handles, and their QPs take no address.
+ * @cut_port: does what the link type needs, beyond tern_port_is_cut(), when an injected outage begins
+ *	or ends. It may sleep, and may be NULL.
  * @release: undoes the driver's part of a device, however little of that was set up. The device
  *	has no objects left, and no lock is held.
  * @post_class: the lockdep class of its QPs' post locks. Each link type has its own classes, since
@@ -84,6 +87,7 @@ struct tern_driver {
 	bool programs_only;
 	int (*resolve)(struct tern_device *dev, const struct rdma_ah_attr *attr,
 		       struct tern_av *av);
+	void (*cut_port)(struct tern_device *dev, bool cut);
 	void (*release)(struct tern_device *dev);
 	struct lock_class_key post_class, send_class, receive_class;
 };
@@ -114,6 +118,8 @@ struct tern_driver {
  * @active: the port state that was last announced; see tern_port_update()
  * @outages: the number of times that the port has gone down
  * @grace_end: when the current grace period ends, in jiffies; see tern_port_in_grace()
+ * @outage: what injected events have done to the device
+ * @plain_ops: the device's verbs, without the wrappers by which a rule can fail them
  */
 struct tern_device {
 	struct ib_device ibdev;
@@ -141,6 +147,8 @@ struct tern_device {
 	bool active;
 	u32 outages;
 	u64 grace_end;
+	struct tern_outage outage;
+	struct ib_device_ops plain_ops;
 };
 
 static inline struct tern_device *to_tern_device(struct ib_device *ibdev)
@@ -166,7 +174,8 @@ static inline void tern_count(struct tern_device *dev, unsigned int counter)
 
 static inline bool tern_port_is_up(const struct tern_device *dev)
 {
-	return netif_running(dev->netdev) && netif_carrier_ok(dev->netdev);
+	return netif_running(dev->netdev) && netif_carrier_ok(dev->netdev) &&
+	       !tern_outage_holds(&dev->outage);
 }
 
 /**

@@ -35,11 +35,13 @@ struct tern_wc;
  * @ibucontext: the context as ib_uverbs knows it
  * @layout: the layout of the rings that the program creates through this context
  * @next_pgoff: a hint for drivers/uverbs/mapping.c: where the free mmap offsets probably start
+ * @qps_made: the number of QPs that have been created through this context
  */
 struct tern_ucontext {
 	struct ib_ucontext ibucontext;
 	const struct tern_layout *layout;
 	u32 next_pgoff;
+	atomic_t qps_made;
 };
 
 /* Returns the context of a program's verb that creates or changes an object. */

@@ -157,6 +157,7 @@ struct tern_rq {
  * @events: the QP's asynchronous events
  * @number: the entry for @qpn in &tern_device.qps
  * @node: the entry in &tern_device.qp_list
+ * @ordinal: the QP's place, from 1, among those of its context or of its kernel consumer's PD
  * @owner: the process or kernel consumer that created the QP
  * @rcu: delays the freeing
  *
@@ -188,6 +189,7 @@ struct tern_qp {
 	struct tern_events events;
 	struct tern_number number;
 	struct list_head node;
+	u32 ordinal;
 	struct tern_owner owner;
 	struct rcu_head rcu;
 };
@@ -243,6 +245,8 @@ struct tern_qp_detail {
  * @paces: the transport holds its requests to &tern_sq.limit
  * @ordered_opcodes: a bit for each &enum ib_wr_opcode whose data the transport places from the
  *	first byte to the last, whatever the network and the peer do
+ * @failures: for each &enum tern_request_kind, a bit for each status that can be injected besides
+ *	the local errors; or NULL. For IB_WC_REM_INV_REQ_ERR, see &tern_send_wqe.spoiled.
  * @alloc: allocates the transport's structure, zeroed, which begins with a &struct tern_qp
  * @free: the RCU callback that frees that structure
  * @allows: returns whether a QP may go from one state to another, with the attributes in a mask
@@ -278,6 +282,7 @@ struct tern_transport {
 	bool drain_closes;
 	bool paces;
 	u64 ordered_opcodes;
+	const u32 *failures;
 
 	struct tern_qp *(*alloc)(void);
 	void (*free)(struct rcu_head *rcu);

@@ -80,6 +80,8 @@ struct tern_bind {
  * @invalidate_rkey: the key to invalidate, on this device or at the peer
  * @done: the request needs no more work. The core sets this for a request that sends nothing, and
  *	the transport may use it for any other.
+ * @spoiled: the status that an injected fault is to earn the request, or 0. If that is
+ *	IB_WC_REM_INV_REQ_ERR, the transport must send the request in a form that is invalid.
  * @reason: why the request failed, if @status says that it did; see tern_send_fail()
  * @psn: for the transport: the request's first sequence number
  * @packets: for the transport: the number of sequence numbers that the request takes
@@ -105,6 +107,7 @@ struct tern_send_wqe {
 		u32 invalidate_rkey;
 	};
 	bool done;
+	u8 spoiled;
 	u16 reason;
 	u32 psn;
 	u32 packets;
