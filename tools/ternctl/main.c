@@ -2,6 +2,7 @@
 /* ternctl's command line. */
 #include <ctype.h>
 #include <err.h>
+#include <limits.h>
 #include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@ static const struct command {
 	{ "why", "code", "[VENDOR_ERR]", 0, 1, explain_code },
 	{ "why", "clear", "", 0, 0, clear_reasons },
 	{ "why", NULL, "[PID]", 0, 1, list_reasons },
+	{ "inject", NULL, "FAULT [OPTION...] | list | del RULE... | clear", 0, INT_MAX, inject },
 	{ NODE, "add", "NAME INTERFACE...", 2, 1 + TERN_FABRIC_MAX_PORTS, add_node },
 	{ NODE, "del", "NAME", 1, 1, delete_node },
 	{ NODE, "list", "[NAME]", 0, 1, list_nodes },
@@ -45,10 +47,11 @@ static int usage(FILE *to)
 		describe(to, i ? "      " : "Usage:", &commands[i]);
 	fputs("\ntop shows the traffic of devices and QPs. doctor finds why RDMA does not work.\n"
 	      "why tells why verbs, requests and QPs failed, and why packets were dropped.\n"
+	      "inject causes faults; 'ternctl inject --help' lists them.\n"
 	      "switch, router and route make InfiniBand fabrics. Ports count from 1, and\n"
 	      "an INTERFACE of - leaves one empty. capture saves a cable's packets for\n"
 	      "Wireshark until it is interrupted; a FILE of - is standard output.\n"
-	      "\n  -j, --json   print JSON, for list, top, doctor and why\n", to);
+	      "\n  -j, --json   print JSON, for list, top, doctor, why and inject\n", to);
 	return to == stdout ? EXIT_SUCCESS : EXIT_USAGE;
 }
 
@@ -112,9 +115,14 @@ int main(int argc, char **argv)
 	struct arguments arguments;
 	int first;
 
-	for (int i = 1; i < argc; i++)
-		if (is_option(argv[i], "-h", "--help"))
+	for (int i = 1; i < argc; i++) {
+		if (!is_option(argv[i], "-h", "--help"))
+			continue;
+		if (strcmp(argv[1], "inject"))
 			return usage(stdout);
+		explain_inject(stdout);
+		return EXIT_SUCCESS;
+	}
 	argc = take_json_option(argc, argv);
 	if (argc < 2)
 		return usage(stderr);

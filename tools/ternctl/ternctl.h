@@ -4,6 +4,7 @@
 
 #include <libmnl/libmnl.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <tern_fabric.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
@@ -42,6 +43,9 @@ void list_routes(const struct arguments *arguments);
 void list_reasons(const struct arguments *arguments);
 void clear_reasons(const struct arguments *arguments);
 void explain_code(const struct arguments *arguments);
+
+void inject(const struct arguments *arguments);
+void explain_inject(FILE *to);
 
 void capture(const struct arguments *arguments);
 void doctor(const struct arguments *arguments);
