@@ -58,7 +58,7 @@ bool tern_outage_end(struct tern_device *dev, enum tern_fault fault);
 u32 tern_outages_of(const struct tern_rule *rule);
 void tern_inject_fail_qp(struct tern_qp *qp, struct tern_why why);
 void tern_outages_settle(void);
-void tern_outage_note_victims(struct tern_device *dev);
+void tern_outage_request(bool *flag);
 void tern_outages_delete_rules(struct list_head *gone);
 int tern_outages_init(void);
 void tern_outages_exit(void);

@@ -28,11 +28,11 @@ static struct tern_hold *outage_hold(struct tern_device *dev, enum tern_fault fa
 	return fault == TERN_FAULT_PORT_DOWN ? &dev->outage.down : &dev->outage.dead;
 }
 
-/* Call in any context, after marking a CQ, an SRQ or the device as failed. */
-void tern_outage_note_victims(struct tern_device *dev)
+/* Sets a flag of a &struct tern_outage that asks for work. Call in any context. */
+void tern_outage_request(bool *flag)
 {
-	/* This pairs with outage_settle(), which must see the mark. */
-	smp_store_release(&dev->outage.has_victims, true);
+	/* This pairs with outage_take_request(), after which the earlier marks must be seen. */
+	smp_store_release(flag, true);
 	mod_delayed_work(system_dfl_wq, &outages_work, 0);
 }
 
@@ -45,7 +45,7 @@ void tern_outage_begin(struct tern_device *dev, const struct tern_hit *hit)
 		return;
 	if (hit->duration)
 		WRITE_ONCE(hold->until, get_jiffies_64() + msecs_to_jiffies(hit->duration));
-	tern_outage_note_victims(dev);
+	tern_outage_request(&dev->outage.has_victims);
 }
 
 static void outage_release(struct tern_hold *hold)
@@ -151,19 +151,41 @@ static void outage_update_port(struct tern_device *dev)
 	rtnl_unlock();
 }
 
+/*
+ * ib_core passes on no GID event of a driver's, since it raises its own as its table changes. This
+ * calls the consumers' handlers as ib_core would.
+ */
+static void outage_announce_gids(struct ib_device *ibdev)
+{
+	struct ib_event event = { .device = ibdev, .element.port_num = TERN_PORT,
+				  .event = IB_EVENT_GID_CHANGE };
+	struct ib_event_handler *handler;
+
+	down_read(&ibdev->event_handler_rwsem);
+	list_for_each_entry(handler, &ibdev->event_handler_list, list)
+		handler->handler(handler, &event);
+	up_read(&ibdev->event_handler_rwsem);
+}
+
+static bool outage_take_request(bool *flag)
+{
+	if (!READ_ONCE(*flag))
+		return false;
+	/* A mark that is made from here on is either seen by the caller, or sets the flag again. */
+	smp_store_mb(*flag, false);
+	return true;
+}
+
 /* Brings the driver, the QPs and the consumers into line with a device's marks. */
 static void outage_settle(struct tern_device *dev)
 {
 	struct tern_outage *outage = &dev->outage;
-	bool has_victims = READ_ONCE(outage->has_victims);
-	bool dead, changed;
+	bool has_victims = outage_take_request(&outage->has_victims);
+	bool changed = outage->told_cut != tern_outage_holds(outage);
+	bool dead = READ_ONCE(outage->dead.rule);
 
-	/* A mark that is made from here on is either seen below, or sets the flag again. */
-	if (has_victims)
-		smp_store_mb(outage->has_victims, false);
-	dead = READ_ONCE(outage->dead.rule);
-	changed = outage->told_cut != tern_outage_holds(outage);
-
+	if (outage_take_request(&outage->gid_changed))
+		outage_announce_gids(&dev->ibdev);
 	if (dead && !outage->told_dead)
 		tern_port_announce(dev, IB_EVENT_DEVICE_FATAL);
 	outage->told_dead = dead;

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Raises the event of a rule: on one QP when a request is hit, or on all that it selects at once. */
+/* Raises a rule's event: on one QP when a request is hit, or on all that it selects at once. */
 #include <tern_reasons/inject.h>
 
 #include "../queue/queue.h"
 #include "inject.h"
 
 static const enum ib_event_type port_events[TERN_NR_FAULTS] = {
-	[TERN_FAULT_GID_CHANGE] = IB_EVENT_GID_CHANGE,
 	[TERN_FAULT_LID_CHANGE] = IB_EVENT_LID_CHANGE,
 	[TERN_FAULT_PKEY_CHANGE] = IB_EVENT_PKEY_CHANGE,
 	[TERN_FAULT_SM_CHANGE] = IB_EVENT_SM_CHANGE,
@@ -60,6 +59,8 @@ static struct tern_why raise_on_device(struct tern_device *dev, const struct ter
 
 	if (BIT(hit->fault) & OUTAGE_FAULTS)
 		tern_outage_begin(dev, hit);
+	else if (hit->fault == TERN_FAULT_GID_CHANGE)
+		tern_outage_request(&dev->outage.gid_changed);
 	else
 		tern_port_announce(dev, port_events[hit->fault]);
 	return why;
@@ -74,7 +75,7 @@ static void raise_shared_error(struct tern_qp *qp, u32 *broken_by, struct tern_e
 	tern_event_raise(events, type);
 	if (tern_qp_state(qp) != IB_QPS_RESET)
 		tern_inject_fail_qp(qp, why);
-	tern_outage_note_victims(qp->dev);
+	tern_outage_request(&qp->dev->outage.has_victims);
 }
 
 static void raise_srq_limit(struct tern_srq *srq)

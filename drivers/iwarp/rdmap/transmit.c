@@ -400,7 +400,7 @@ static bool rdmap_push_batch(struct iwarp_qp *q, bool more)
 
 	if (!stream->tx.len)
 		return true;
-	if (!iwarp_qp_lock_socket(q, sk))
+	if (tern_port_is_cut(q->qp.dev) || !iwarp_qp_lock_socket(q, sk))
 		return false;
 	err = ddp_tx_push(&stream->tx, sk, more);
 	bh_unlock_sock(sk);

@@ -23,6 +23,7 @@ struct tern_hold {
  * @told_cut: the driver and the consumers have been told that the port is down
  * @told_dead: the consumers have been told of the fatal error
  * @has_victims: a CQ, an SRQ or the device has failed, and the QPs that use it have yet to
+ * @gid_changed: the consumers are yet to be told of a change to the GIDs
  */
 struct tern_outage {
 	struct tern_hold down;
@@ -31,6 +32,7 @@ struct tern_outage {
 	bool told_cut;
 	bool told_dead;
 	bool has_victims;
+	bool gid_changed;
 };
 
 static inline bool tern_outage_holds(const struct tern_outage *outage)
