@@ -34,7 +34,7 @@ tern_core-$(CONFIG_X86_64) += $(addprefix drivers/core/crc/, \
 
 tern_core-y += $(addprefix drivers/core/memory/, \
 	buffer.o device_memory.o dmabuf.o explain.o kernel_mr.o key.o mr.o mw.o null_mr.o \
-	user_mr.o verbs.o)
+	pinning.o user_mr.o verbs.o)
 tern_core-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(addprefix drivers/core/memory/, \
 	odp.o pager.o prefetch.o)
 
@@ -43,7 +43,8 @@ tern_core-y += $(addprefix drivers/core/queue/, \
 	sq.o srq.o transition.o xrc.o)
 
 tern_core-y += $(addprefix drivers/uverbs/, \
-	doorbell_fault.o libtern_ioctls.o libtern_layout.o libtern_memory.o mapping.o)
+	command.o doorbell_fault.o libtern_ioctls.o libtern_layout.o libtern_memory.o \
+	libtern_why.o mapping.o)
 
 tern_packet-y := $(addprefix drivers/packet/, \
 	admit.o burst.o cursor.o fallback.o flow.o loopback.o main.o meter.o pacer.o pool.o \

@@ -19,6 +19,8 @@
 #include <linux/types.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 
+#include "tern_why.h"
+
 #define TERN_ABI_MAGIC		0x7465726e
 #define TERN_ABI_VERSION	1
 
@@ -160,6 +162,20 @@ struct tern_abi_dm {
 	__aligned_u64 length;
 };
 
+/**
+ * struct tern_abi_refusal - a verb that was refused before it reached Tern's modules
+ * @numbers: the numbers for the reason's sentence
+ * @reason: a code from <tern_reasons/>
+ * @error: the positive errno that the verb gave
+ * @count: how often that has happened since the last report; at least 1
+ */
+struct tern_abi_refusal {
+	__aligned_u64 numbers[TERN_WHY_NUMBERS];
+	__u16 reason;
+	__u16 error;
+	__u32 count;
+};
+
 /*
  * The driver's ioctl methods. A driver has eight method numbers for each object. These are near the
  * end, since rxe and siw would take the first if they gained methods. Number 7 of a QP must stay
@@ -174,6 +190,8 @@ struct tern_abi_dm {
  * @TERN_METHOD_QP_RECV_DOORBELL: announces new receives; see &tern_abi_ring.flushing
  * @TERN_METHOD_QP_SEND_DOORBELL: announces new send requests. If the QP is not yet ready to send,
  *	the kernel discards all the requests in the ring, and returns EINVAL.
+ * @TERN_METHOD_DEVICE_NEXT_REASON: gives the calling process's next record of any device, or ENOENT
+ * @TERN_METHOD_DEVICE_REPORT_REFUSAL: adds a record for the calling process
  * @TERN_METHOD_DEVICE_READ_CLOCK: reads the clock of &tern_abi_completion.timestamp
  * @TERN_METHOD_DM_QUERY: describes device memory, to the process that allocates or imports it
  */
@@ -181,15 +199,21 @@ enum tern_abi_method {
 	TERN_METHOD_QP_QUERY_OPTIONS = TERN_ABI_ID(4),
 	TERN_METHOD_QP_RECV_DOORBELL = TERN_ABI_ID(5),
 	TERN_METHOD_QP_SEND_DOORBELL = TERN_ABI_ID(6),
+	TERN_METHOD_DEVICE_NEXT_REASON = TERN_ABI_ID(5),
+	TERN_METHOD_DEVICE_REPORT_REFUSAL = TERN_ABI_ID(6),
 	TERN_METHOD_DEVICE_READ_CLOCK = TERN_ABI_ID(7),
 	TERN_METHOD_DM_QUERY = TERN_ABI_ID(7),
 };
 
 /**
- * enum tern_abi_attr - the methods' attributes, which are mandatory
+ * enum tern_abi_attr - the methods' attributes, which are mandatory unless it says otherwise
  * @TERN_ATTR_DOORBELL_QP: the QP's handle
  * @TERN_ATTR_OPTIONS_QP: the QP's handle
  * @TERN_ATTR_OPTIONS_RESULT: output: a &struct tern_abi_qp, with no rings
+ * @TERN_ATTR_REASON_AFTER: a __u64: the serial of the last record that was read, or 0
+ * @TERN_ATTR_REASON_RECORD: output: a &struct tern_why_record
+ * @TERN_ATTR_REFUSAL: a &struct tern_abi_refusal
+ * @TERN_ATTR_REFUSAL_QP: optional: the handle of the QP that the verb was for
  * @TERN_ATTR_READ_CLOCK_TIME: output: a __u64 of nanoseconds
  * @TERN_ATTR_QUERY_DM: the device memory's handle
  * @TERN_ATTR_QUERY_DM_RESPONSE: output: a &struct tern_abi_dm
@@ -198,6 +222,10 @@ enum tern_abi_attr {
 	TERN_ATTR_DOORBELL_QP = TERN_ABI_ID(0),
 	TERN_ATTR_OPTIONS_QP = TERN_ABI_ID(0),
 	TERN_ATTR_OPTIONS_RESULT = TERN_ABI_ID(1),
+	TERN_ATTR_REASON_AFTER = TERN_ABI_ID(0),
+	TERN_ATTR_REASON_RECORD = TERN_ABI_ID(1),
+	TERN_ATTR_REFUSAL = TERN_ABI_ID(0),
+	TERN_ATTR_REFUSAL_QP = TERN_ABI_ID(1),
 	TERN_ATTR_READ_CLOCK_TIME = TERN_ABI_ID(0),
 	TERN_ATTR_QUERY_DM = TERN_ABI_ID(0),
 	TERN_ATTR_QUERY_DM_RESPONSE = TERN_ABI_ID(1),

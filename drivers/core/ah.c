@@ -5,6 +5,7 @@
  * looked up in the PD under RCU.
  */
 #include <linux/rhashtable.h>
+#include <tern/core/arguments.h>
 
 #include "core.h"
 
@@ -72,7 +73,10 @@ static int ah_assign_number(struct tern_ah_entry *entry, const struct tern_layou
 
 	if (err < 0) {
 		entry->number = 0;
-		return err == -EBUSY ? -ENOMEM : err;
+		if (err != -EBUSY)
+			return err;
+		return tern_refuse(&dev->ibdev, -ENOMEM, TERN_WHY(NUMBERS_USED_UP, layout->last_ah,
+								  TERN_NAME_AH_NUMBERS));
 	}
 	WRITE_ONCE(dev->next_ah, next);
 	xa_store(ahs, entry->number, entry, GFP_KERNEL);

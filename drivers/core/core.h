@@ -17,6 +17,7 @@
 #include <tern/compat.h>
 #include <tern/core/qp.h>
 #include <tern/core/raw.h>
+#include <tern_reasons/objects.h>
 
 #define TERN_MAX_OBJECTS	BIT(20)		/* of each kind, on each device */
 #define TERN_MAX_WR		(BIT(15) - 1)
@@ -52,7 +53,9 @@ static inline int tern_object_charge(struct ib_device *ibdev, enum tern_object k
 {
 	atomic_t *count = &to_tern_device(ibdev)->objects[kind];
 
-	return atomic_add_unless(count, 1, TERN_MAX_OBJECTS) ? 0 : -ENOMEM;
+	if (atomic_add_unless(count, 1, TERN_MAX_OBJECTS))
+		return 0;
+	return tern_refuse(ibdev, -ENOMEM, TERN_WHY(OBJECT_LIMIT, TERN_MAX_OBJECTS, kind));
 }
 
 static inline void tern_object_uncharge(struct ib_device *ibdev, enum tern_object kind)

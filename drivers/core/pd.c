@@ -4,6 +4,8 @@
  * rings. A protection domain is the identity that memory keys and address handles are checked
  * against, and decides which user its QPs work for.
  */
+#include <tern/core/arguments.h>
+
 #include "core.h"
 #include "work/user.h"
 
@@ -28,7 +30,10 @@ static int tern_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_att
 {
 	struct tern_ucontext *context = container_of(ibucontext, struct tern_ucontext, ibucontext);
 
-	return context->layout->every_verb ? 0 : -EOPNOTSUPP;
+	if (context->layout->every_verb)
+		return 0;
+	return tern_refuse(ibucontext->device, -EOPNOTSUPP,
+			   TERN_WHY(NEEDS_LIBTERN, TERN_NAME_IMPORT_DEVICE));
 }
 
 /*

@@ -9,9 +9,12 @@
  * index is masked.
  */
 #include <linux/bitfield.h>
+#include <tern/core/arguments.h>
 #include <tern/uverbs/layouts.h>
 #include <tern_efa.h>
+#include <tern_reasons/queue.h>
 
+#include "command.h"
 #include "doorbell_fault.h"
 #include "efa_ioctls.h"
 #include "mapping.h"
@@ -88,7 +91,7 @@ static int efa_query_device(const struct tern_device *dev, struct ib_device_attr
 	attr->max_sge_rd = 1;
 	if (!udata || !udata->outlen)
 		return 0;
-	return tern_write_response(udata, &response, sizeof(response));
+	return tern_write_device_response(&dev->ibdev, udata, &response, sizeof(response));
 }
 
 static size_t efa_ring_size(const struct tern_ring *ring)
@@ -102,22 +105,33 @@ static int efa_create_ring(struct tern_ring *ring, u32 stride, struct ib_udata *
 	return tern_ring_map(ring, efa_ring_size(ring), udata, offset);
 }
 
+static int efa_read_cq_command(struct ib_udata *udata, struct tern_efa_create_cq *command)
+{
+	const u32 known = TERN_EFA_CQ_NOTIFIES | TERN_EFA_CQ_WITH_SGID;
+	const struct ib_device *ibdev = tern_udata_device(udata);
+	int err;
+
+	err = tern_read_command(udata, command, sizeof(*command)) ?:
+	      tern_check_command(udata, command->extensions) ?:
+	      tern_check_flags(ibdev, TERN_NAME_PROVIDER_FLAGS, command->flags, known) ?:
+	      tern_check_range(ibdev, TERN_NAME_CQ_RINGS, command->rings, 1, 1);
+	if (err || command->entry_size == sizeof(struct tern_efa_completion) ||
+	    command->entry_size == offsetof(struct tern_efa_completion, sgid))
+		return err;
+	return tern_refuse(ibdev, -EINVAL, TERN_WHY(VALUE_UNSUPPORTED, TERN_NAME_CQ_ENTRY_SIZE,
+						    command->entry_size));
+}
+
 static int efa_create_cq(struct tern_ring *ring, struct ib_udata *udata)
 {
 	struct tern_efa_create_cq command;
 	struct tern_efa_cq response = { .has_doorbell = 1 };
-	int err = tern_read_command(udata, &command, sizeof(command));
+	int err;
 
-	if (err)
-		return err;
-	if (command.extensions || command.flags & ~(TERN_EFA_CQ_NOTIFIES | TERN_EFA_CQ_WITH_SGID))
-		return -EOPNOTSUPP;
-	if (command.rings != 1 || ring->mask >= MAX_CQE ||
-	    (command.entry_size != sizeof(struct tern_efa_completion) &&
-	     command.entry_size != offsetof(struct tern_efa_completion, sgid)))
-		return -EINVAL;
-
-	err = efa_create_ring(ring, command.entry_size, udata, &response.ring) ?:
+	err = efa_read_cq_command(udata, &command) ?:
+	      tern_check_range(tern_udata_device(udata), TERN_NAME_CQE, ring->mask + 1, 1,
+			       MAX_CQE) ?:
+	      efa_create_ring(ring, command.entry_size, udata, &response.ring) ?:
 	      tern_ring_map_doorbell(ring, NULL, udata, &response.doorbell);
 	if (err)
 		return err;
@@ -133,22 +147,23 @@ static int efa_create_cq(struct tern_ring *ring, struct ib_udata *udata)
 static int efa_read_qp_command(struct ib_udata *udata, struct tern_efa_create_qp_ex *command)
 {
 	size_t size = udata->inlen < sizeof(*command) ? sizeof(command->base) : sizeof(*command);
+	const struct ib_device *ibdev = tern_udata_device(udata);
 	int err = tern_read_command(udata, command, size);
+	bool reserved = memchr_inv(command->reserved, 0, sizeof(command->reserved));
 
-	if (err)
-		return err;
-	if (command->base.extensions || command->base.driver_type ||
-	    command->flags & ~TERN_EFA_QP_UNSOLICITED ||
-	    memchr_inv(command->reserved, 0, sizeof(command->reserved)))
-		return -EOPNOTSUPP;
-	return command->service_level > MAX_SERVICE_LEVEL ? -EINVAL : 0;
+	return err ?:
+	       tern_check_command(udata, command->base.extensions | command->base.driver_type |
+					 reserved) ?:
+	       tern_check_flags(ibdev, TERN_NAME_PROVIDER_FLAGS, command->flags,
+				TERN_EFA_QP_UNSOLICITED) ?:
+	       tern_check_range(ibdev, TERN_NAME_SERVICE_LEVEL, command->service_level, 0,
+				MAX_SERVICE_LEVEL);
 }
 
 /* Returns the size of an entry in a send ring of @size bytes, or 0 if no such ring suits @cap. */
 static u32 efa_send_stride(const struct ib_qp_cap *cap, u32 size)
 {
-	if (cap->max_send_wr > MAX_SEND_WR || cap->max_send_sge > TERN_EFA_SEND_SGE ||
-	    size > MAX_SEND_RING)
+	if (size > MAX_SEND_RING)
 		return 0;
 	if (size == cap->max_send_wr * sizeof(union tern_efa_wide_send))
 		return sizeof(union tern_efa_wide_send);
@@ -163,17 +178,27 @@ static int efa_create_qp(struct tern_qp *qp, struct ib_udata *udata)
 	struct tern_ring *send = &qp->sq.ring, *recv = &qp->rq.ring;
 	struct tern_efa_create_qp_ex command = {};
 	struct ib_qp_cap *cap = &qp->attr.cap;
+	struct ib_device *ibdev = &qp->dev->ibdev;
 	struct tern_efa_qp response = {};
 	u32 entries, stride;
-	int err = efa_read_qp_command(udata, &command);
+	int err;
 
+	err = efa_read_qp_command(udata, &command) ?:
+	      tern_check_range(ibdev, TERN_NAME_MAX_SEND_WR, cap->max_send_wr, 0, MAX_SEND_WR) ?:
+	      tern_check_range(ibdev, TERN_NAME_MAX_SEND_SGE, cap->max_send_sge, 0,
+			       TERN_EFA_SEND_SGE);
 	if (err)
 		return err;
 
 	entries = command.base.recv_ring_size / sizeof(struct tern_efa_recv);
 	stride = efa_send_stride(cap, command.base.send_ring_size);
-	if (!is_power_of_2(entries) || entries > DOORBELL_RANGE || !stride)
-		return -EINVAL;
+	if (!is_power_of_2(entries) || entries > DOORBELL_RANGE)
+		return tern_refuse(ibdev, -EINVAL,
+				   TERN_WHY(RECV_RING_SIZE, entries, DOORBELL_RANGE));
+	if (!stride)
+		return tern_refuse(ibdev, -EINVAL,
+				   TERN_WHY(SEND_RING_SIZE, command.base.send_ring_size,
+					    cap->max_send_wr, cap->max_inline_data));
 	recv->mask = entries - 1;
 	cap->max_recv_wr = min(cap->max_recv_wr, entries / cap->max_recv_sge);
 	qp->rq.imm_takes_no_request = command.flags & TERN_EFA_QP_UNSOLICITED;
@@ -381,13 +406,15 @@ static enum ib_wc_status efa_get_message(struct tern_qp *qp, struct tern_send_wq
 					 const union tern_efa_wide_send *wide)
 {
 	const struct tern_efa_send *entry = &wide->send;
+	u32 most = qp->attr.cap.max_send_sge;
 
 	if (entry->control & TERN_EFA_SEND_INLINE)
 		return tern_wqe_set_inline(qp, wqe, &wide->bytes[offsetof(typeof(*entry), sge[0])],
 					   entry->count);
 
-	if (entry->count > qp->attr.cap.max_send_sge)
-		return IB_WC_LOC_QP_OP_ERR;
+	if (entry->count > most)
+		return tern_wqe_malformed(qp, wqe, IB_WC_LOC_QP_OP_ERR,
+					  TERN_WHY(TOO_MANY_SGES, entry->count, most));
 	for (; wqe->num_sge < entry->count; wqe->num_sge++)
 		wqe->sge[wqe->num_sge] = efa_local_sge(&entry->sge[wqe->num_sge]);
 	return IB_WC_SUCCESS;
@@ -405,51 +432,55 @@ static enum ib_wc_status efa_get_rdma(struct tern_qp *qp, struct tern_send_wqe *
 	wqe->rdma.addr = entry->sge[0].addr;
 	wqe->rdma.rkey = entry->sge[0].key;
 	if (entry->control & TERN_EFA_SEND_INLINE) {
-		if (wqe->opcode == IB_WR_RDMA_READ || qp->sq.ring.stride != sizeof(*wide))
-			return IB_WC_LOC_QP_OP_ERR;
+		if (wqe->opcode == IB_WR_RDMA_READ)
+			return tern_wqe_malformed(qp, wqe, IB_WC_LOC_QP_OP_ERR,
+						  TERN_WHY(INLINE_RESPONSE, wqe->opcode));
+		if (qp->sq.ring.stride != sizeof(*wide))
+			return tern_wqe_malformed(qp, wqe, IB_WC_LOC_QP_OP_ERR,
+						  TERN_WHY(INLINE_NEEDS_WIDE_ENTRY));
 		return tern_wqe_set_inline(qp, wqe, &wide->bytes[offsetof(typeof(*entry), sge[1])],
 					   entry->count);
 	}
 
 	if (entry->count > 1)
-		return IB_WC_LOC_QP_OP_ERR;
+		return tern_wqe_malformed(qp, wqe, IB_WC_LOC_QP_OP_ERR,
+					  TERN_WHY(RDMA_HAS_ONE_SGE, wqe->opcode, entry->count));
 	wqe->num_sge = entry->count;
 	wqe->sge[0] = efa_local_sge(&entry->sge[1]);
-	return entry->count && wqe->sge[0].length > MAX_RDMA ? IB_WC_LOC_LEN_ERR : IB_WC_SUCCESS;
+	if (entry->count && wqe->sge[0].length > MAX_RDMA)
+		return tern_wqe_malformed(qp, wqe, IB_WC_LOC_LEN_ERR,
+					  TERN_WHY(RANGE_TOO_LONG, wqe->opcode,
+						   wqe->sge[0].length, MAX_RDMA));
+	return IB_WC_SUCCESS;
 }
 
 static enum ib_wc_status efa_get_operands(struct tern_qp *qp, struct tern_send_wqe *wqe,
 					  const union tern_efa_wide_send *wide)
 {
 	const struct tern_efa_send *entry = &wide->send;
+	u8 opcode = entry->control & TERN_EFA_OPCODE_MASK;
 	bool imm = entry->control & TERN_EFA_SEND_IMM;
-	enum ib_wc_status status;
 	struct tern_av av;
 
 	wqe->imm = cpu_to_be32(entry->imm);
-	switch (entry->control & TERN_EFA_OPCODE_MASK) {
-	case TERN_EFA_OPCODE_SEND:
+	if (opcode == TERN_EFA_OPCODE_SEND)
 		wqe->opcode = imm ? IB_WR_SEND_WITH_IMM : IB_WR_SEND;
-		status = efa_get_message(qp, wqe, wide);
-		break;
-	case TERN_EFA_OPCODE_READ:
-		wqe->opcode = IB_WR_RDMA_READ;
-		status = efa_get_rdma(qp, wqe, wide);
-		break;
-	case TERN_EFA_OPCODE_WRITE:
+	else if (opcode == TERN_EFA_OPCODE_WRITE)
 		wqe->opcode = imm ? IB_WR_RDMA_WRITE_WITH_IMM : IB_WR_RDMA_WRITE;
-		status = efa_get_rdma(qp, wqe, wide);
-		break;
-	default:
-		status = IB_WC_LOC_QP_OP_ERR;
-	}
+	else if (opcode == TERN_EFA_OPCODE_READ)
+		wqe->opcode = IB_WR_RDMA_READ;
+	else
+		return tern_wqe_malformed(qp, wqe, IB_WC_LOC_QP_OP_ERR,
+					  TERN_WHY(RING_OPCODE, opcode));
 
 	if (!tern_ah_find(qp->ibqp->pd, entry->ah, &av))
-		return IB_WC_LOC_EEC_OP_ERR;
+		return tern_wqe_malformed(qp, wqe, IB_WC_LOC_EEC_OP_ERR, TERN_WHY(AH_UNKNOWN));
 	wqe->dest.gid = av.dgid;
 	wqe->dest.qpn = entry->qpn;
 	wqe->dest.qkey = entry->qkey;
-	return status;
+	if (opcode == TERN_EFA_OPCODE_SEND)
+		return efa_get_message(qp, wqe, wide);
+	return efa_get_rdma(qp, wqe, wide);
 }
 
 static bool efa_take_entry(struct tern_ring *ring, void *entry, size_t size)

@@ -11,9 +11,11 @@
 #include <tern/core/qp.h>
 #include <tern_ece.h>
 #include <tern_provider.h>
+#include <tern_reasons/posts.h>
 
 #include "libtern_ioctls.h"
 #include "libtern_memory.h"
+#include "libtern_why.h"
 
 static struct tern_qp *libtern_doorbell_qp(struct uverbs_attr_bundle *attrs)
 {
@@ -26,7 +28,9 @@ static int UVERBS_HANDLER(TERN_METHOD_QP_SEND_DOORBELL)(struct uverbs_attr_bundl
 {
 	struct tern_qp *qp = libtern_doorbell_qp(attrs);
 
-	return tern_qp_has_send_ring(qp) ? tern_doorbell_ring(qp) : -EINVAL;
+	if (unlikely(!tern_qp_has_send_ring(qp)))
+		return tern_qp_refuse(qp, -EINVAL, TERN_WHY(NO_SEND_QUEUE, qp->type));
+	return tern_doorbell_ring(qp);
 }
 
 static int UVERBS_HANDLER(TERN_METHOD_QP_RECV_DOORBELL)(struct uverbs_attr_bundle *attrs)
@@ -99,5 +103,6 @@ const struct uapi_definition tern_libtern_ioctls[] = {
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_QP, &libtern_qp_methods),
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &libtern_device_methods),
 	UAPI_DEF_CHAIN(tern_libtern_memory_ioctls),
+	UAPI_DEF_CHAIN(tern_libtern_why_ioctls),
 	{}
 };

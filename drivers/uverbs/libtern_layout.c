@@ -15,7 +15,9 @@
 #include <tern/uverbs/layouts.h>
 #include <tern_ece.h>
 #include <tern_provider.h>
+#include <tern_reasons/objects.h>
 
+#include "command.h"
 #include "libtern_ioctls.h"
 #include "libtern_memory.h"
 #include "mapping.h"
@@ -49,12 +51,14 @@ static u32 libtern_consumer(const struct tern_ring *ring)
 	return smp_load_acquire(&libtern_header(ring)->consumer);
 }
 
+/* Every stock provider fails this test, so it gives no reason. */
 static bool libtern_is_requested(struct ib_udata *udata)
 {
 	struct tern_abi_hello hello;
 
-	return !tern_read_command(udata, &hello, sizeof(hello)) && hello.magic == TERN_ABI_MAGIC &&
-	       hello.version == TERN_ABI_VERSION;
+	return udata->inlen >= sizeof(hello) &&
+	       !copy_struct_from_user(&hello, sizeof(hello), udata->inbuf, udata->inlen) &&
+	       hello.magic == TERN_ABI_MAGIC && hello.version == TERN_ABI_VERSION;
 }
 
 static u32 libtern_paced_qp_types(const struct tern_device *dev)
@@ -79,7 +83,9 @@ static int libtern_query_device(const struct tern_device *dev, struct ib_device_
 	attr->hca_core_clock = NSEC_PER_SEC / HZ_PER_KHZ;
 	attr->cq_caps.max_cq_moderation_count = U16_MAX;
 	attr->cq_caps.max_cq_moderation_period = U16_MAX;
-	return udata->outlen ? tern_write_response(udata, &response, sizeof(response)) : 0;
+	if (!udata->outlen)
+		return 0;
+	return tern_write_device_response(&dev->ibdev, udata, &response, sizeof(response));
 }
 
 static int libtern_create_ring(struct tern_ring *ring, u32 stride, struct ib_udata *udata,
@@ -109,12 +115,12 @@ static int libtern_create_cq(struct tern_ring *ring, struct ib_udata *udata)
 {
 	struct tern_abi_create_cq command;
 	struct tern_abi_map response = {};
-	int err = tern_read_command(udata, &command, sizeof(command));
+	int err;
 
+	err = tern_read_command(udata, &command, sizeof(command)) ?:
+	      tern_check_command(udata, (command.flags & ~CQ_FLAGS) | command.reserved);
 	if (err)
 		return err;
-	if (command.flags & ~CQ_FLAGS || command.reserved)
-		return -EOPNOTSUPP;
 
 	ring->flags = command.flags | IS_CQ;
 	return libtern_create_ring(ring, sizeof(struct tern_abi_completion), udata, &response) ?:
@@ -135,12 +141,17 @@ static int libtern_create_qp(struct tern_qp *qp, struct ib_udata *udata)
 	u32 stride = ALIGN(sizeof(struct tern_abi_send) + cap->max_inline_data, CACHE_LINE);
 	struct tern_abi_create_qp command;
 	struct tern_abi_qp response = {};
-	int err = tern_read_command(udata, &command, sizeof(command));
+	u32 lacking;
+	int err;
 
+	err = tern_read_command(udata, &command, sizeof(command)) ?:
+	      tern_check_command(udata, command.flags & ~TERN_ABI_QP_BYPASS);
 	if (err)
 		return err;
-	if (command.flags & ~TERN_ABI_QP_BYPASS || command.opcodes & ~qp->transport->opcodes)
-		return -EOPNOTSUPP;
+	lacking = command.opcodes & ~qp->transport->opcodes;
+	if (lacking)
+		return tern_refuse(&qp->dev->ibdev, -EOPNOTSUPP,
+				   TERN_WHY(SEND_OPS_NOT_OFFERED, __ffs(lacking), qp->type));
 
 	tern_libtern_describe_options(qp, &response);
 	if (tern_qp_has_send_ring(qp))
@@ -158,10 +169,9 @@ static int libtern_modify_qp(struct tern_qp_extras *extras, struct ib_udata *uda
 	struct tern_abi_modify_qp command = {};
 	int err = udata->inlen ? tern_read_command(udata, &command, sizeof(command)) : 0;
 
+	err = err ?: tern_check_command(udata, command.ece_declined & ~TERN_ECE_EXTENSIONS);
 	if (err)
 		return err;
-	if (command.ece_declined & ~TERN_ECE_EXTENSIONS)
-		return -EOPNOTSUPP;
 	extras->max_burst = command.max_burst;
 	extras->declined = command.ece_declined;
 	return 0;
@@ -291,7 +301,8 @@ static enum ib_wc_status libtern_get_operands(struct tern_qp *qp, struct tern_se
 		wqe->ud.qpn = entry->ud.qpn;
 		wqe->ud.qkey = entry->ud.qkey;
 		if (!tern_ah_find(qp->pd, entry->ud.ah, &wqe->ud.av))
-			return IB_WC_LOC_QP_OP_ERR;
+			return tern_wqe_malformed(qp, wqe, IB_WC_LOC_QP_OP_ERR,
+						  TERN_WHY(AH_UNKNOWN));
 	} else if (wqe->opcode == IB_WR_BIND_MW) {
 		wqe->bind.addr = entry->bind.addr;
 		wqe->bind.length = entry->bind.length;
@@ -307,7 +318,9 @@ static enum ib_wc_status libtern_get_operands(struct tern_qp *qp, struct tern_se
 		wqe->flush.type = entry->flush.type;
 		wqe->flush.level = entry->flush.level;
 		if (entry->flush.length > U32_MAX && entry->flush.level == TERN_FLUSH_RANGE)
-			return IB_WC_LOC_LEN_ERR;
+			return tern_wqe_malformed(qp, wqe, IB_WC_LOC_LEN_ERR,
+						  TERN_WHY(RANGE_TOO_LONG, TERN_WR_FLUSH,
+							   entry->flush.length, U32_MAX));
 	} else {
 		wqe->rdma.addr = entry->rdma.addr;
 		wqe->rdma.compare_add = entry->rdma.compare_add;
@@ -351,7 +364,8 @@ static bool libtern_get_send(struct tern_qp *qp, struct tern_send_wqe *wqe)
 	wqe->num_sge = 0;
 	if (unlikely(posted > ring->mask + 1)) {
 		WRITE_ONCE(ring->tail, ring->tail + posted);
-		wqe->status = IB_WC_LOC_QP_OP_ERR;
+		wqe->status = tern_wqe_malformed(qp, wqe, IB_WC_LOC_QP_OP_ERR,
+						 TERN_WHY(RING_CORRUPT, posted, ring->mask + 1));
 		return true;
 	}
 	WRITE_ONCE(ring->tail, ring->tail + 1);

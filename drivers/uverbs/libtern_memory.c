@@ -6,6 +6,7 @@
 #include <rdma/uverbs_std_types.h>
 #include <tern_provider.h>
 
+#include "command.h"
 #include "libtern_memory.h"
 #include "mapping.h"
 
@@ -16,12 +17,9 @@ int tern_libtern_wants_null_mr(struct ib_udata *udata)
 
 	if (!udata->inlen)
 		return 0;
-	err = tern_read_command(udata, &command, sizeof(command));
-	if (err)
-		return err;
-	if (command.flags & ~TERN_ABI_MR_NULL || command.reserved)
-		return -EOPNOTSUPP;
-	return command.flags == TERN_ABI_MR_NULL;
+	err = tern_read_command(udata, &command, sizeof(command)) ?:
+	      tern_check_command(udata, (command.flags & ~TERN_ABI_MR_NULL) | command.reserved);
+	return err ?: command.flags == TERN_ABI_MR_NULL;
 }
 
 int tern_libtern_create_dm(struct tern_dm *dm, size_t length, struct ib_udata *udata)

@@ -6,6 +6,7 @@
  */
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
+#include <tern_reasons/objects.h>
 
 #include "doorbell_fault.h"
 #include "mapping.h"
@@ -145,7 +146,9 @@ int tern_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 	int err;
 
 	if (!entry)
-		return -EINVAL;
+		return tern_refuse(context->device, -EINVAL,
+				   TERN_WHY(MMAP_NO_RING, vma->vm_end - vma->vm_start,
+					    PFN_PHYS(vma->vm_pgoff)));
 	/* Otherwise mremap() could map a doorbell's page until its reference count overflowed. */
 	vm_flags_set(vma, VM_DONTEXPAND);
 	if (mapping->fault)
@@ -156,3 +159,14 @@ int tern_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 	return err;
 }
 EXPORT_SYMBOL_GPL(tern_mmap);
+
+/* A QP that has failed reads its ring only to flush it, and then the flush is the reason. */
+enum ib_wc_status tern_wqe_malformed(struct tern_qp *qp, struct tern_send_wqe *wqe,
+				     enum ib_wc_status status, struct tern_why why)
+{
+	wqe->reason = why.reason;
+	if (tern_qp_state(qp) < IB_QPS_SQE)
+		tern_send_fail(qp, wqe, status, why);
+	return status;
+}
+EXPORT_SYMBOL_GPL(tern_wqe_malformed);

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What every provider's layout is built from: memory that the program maps, the driver's part of a
- * uverbs command and of its response, and safe copies out of a ring.
+ * What every provider's layout is built from: memory that the program maps, and safe copies out of
+ * a ring.
  */
 #ifndef TERN_MAPPING_H
 #define TERN_MAPPING_H
 
 #include <tern/core/qp.h>
+#include <tern_reasons/posts.h>
 
 /* Lower mmap offsets are never given out, since a provider may take one of them for a failure. */
 #define TERN_FIRST_MMAP_OFFSET	SZ_1M
@@ -49,27 +50,6 @@ void tern_ring_unmap(struct tern_ring *ring);
 int tern_mmap(struct ib_ucontext *context, struct vm_area_struct *vma);
 void tern_mmap_free(struct rdma_user_mmap_entry *entry);
 
-/* A newer provider's command may be longer. It is accepted if all the further bytes are zero. */
-static inline int tern_read_command(struct ib_udata *udata, void *command, size_t size)
-{
-	int err;
-
-	if (udata->inlen < size)
-		return -EINVAL;
-	err = copy_struct_from_user(command, size, udata->inbuf, udata->inlen);
-	return err == -E2BIG ? -EOPNOTSUPP : err;
-}
-
-/* A newer provider may expect a longer response. The fields that Tern lacks are set to zero. */
-static inline int tern_write_response(struct ib_udata *udata, void *response, size_t size)
-{
-	if (udata->outlen < size)
-		return -EINVAL;
-	if (clear_user(udata->outbuf + size, udata->outlen - size))
-		return -EFAULT;
-	return ib_copy_to_udata(udata, response, size);
-}
-
 /* The barrier keeps the compiler from reading the ring again in place of the checked copy. */
 static inline void tern_copy_once(void *to, const void *from, size_t len)
 {
@@ -77,13 +57,20 @@ static inline void tern_copy_once(void *to, const void *from, size_t len)
 	barrier();
 }
 
+/* Marks a request that is malformed, once its wr_id and opcode are set. Returns @status. */
+__cold enum ib_wc_status tern_wqe_malformed(struct tern_qp *qp, struct tern_send_wqe *wqe,
+					    enum ib_wc_status status, struct tern_why why);
+
 /* Copies a send request's inline data out of a ring. Returns the request's status. */
 static inline enum ib_wc_status tern_wqe_set_inline(struct tern_qp *qp, struct tern_send_wqe *wqe,
 						    const void *data, u32 length)
 {
+	u32 most = qp->attr.cap.max_inline_data;
+
 	wqe->flags |= IB_SEND_INLINE;
-	if (length > qp->attr.cap.max_inline_data)
-		return IB_WC_LOC_LEN_ERR;
+	if (length > most)
+		return tern_wqe_malformed(qp, wqe, IB_WC_LOC_LEN_ERR,
+					  TERN_WHY(TOO_MUCH_INLINE, length, most));
 	wqe->length = length;
 	tern_copy_once(wqe->sge, data, length);
 	return IB_WC_SUCCESS;
@@ -93,8 +80,11 @@ static inline enum ib_wc_status tern_wqe_set_inline(struct tern_qp *qp, struct t
 static inline enum ib_wc_status tern_wqe_set_sges(struct tern_qp *qp, struct tern_send_wqe *wqe,
 						  const void *sges, u32 count)
 {
-	if (count > qp->attr.cap.max_send_sge)
-		return IB_WC_LOC_QP_OP_ERR;
+	u32 most = qp->attr.cap.max_send_sge;
+
+	if (count > most)
+		return tern_wqe_malformed(qp, wqe, IB_WC_LOC_QP_OP_ERR,
+					  TERN_WHY(TOO_MANY_SGES, count, most));
 	wqe->num_sge = count;
 	tern_copy_once(wqe->sge, sges, count * sizeof(*wqe->sge));
 	return IB_WC_SUCCESS;

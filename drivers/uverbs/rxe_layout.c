@@ -8,8 +8,10 @@
  * is masked.
  */
 #include <tern/uverbs/layouts.h>
+#include <tern_reasons/objects.h>
 #include <tern_rxe.h>
 
+#include "command.h"
 #include "mapping.h"
 
 #define SEND_FLAGS	(IB_SEND_FENCE | IB_SEND_SIGNALED | IB_SEND_SOLICITED | IB_SEND_INLINE)
@@ -91,7 +93,8 @@ static int rxe_resize_srq(struct tern_ring *ring, u32 max_sge, struct ib_udata *
 	err = tern_read_command(udata, &command, sizeof(command)) ?:
 	      rxe_create_recv_ring(ring, max_sge, udata, &response);
 	if (!err && copy_to_user(u64_to_user_ptr(command.map), &response, sizeof(response)))
-		err = -EFAULT;
+		err = tern_refuse(tern_udata_device(udata), -EFAULT,
+				  TERN_WHY(COMMAND_UNREACHABLE, true, command.map));
 	return err;
 }
 
@@ -171,7 +174,8 @@ static enum ib_wc_status rxe_get_operands(struct tern_qp *qp, struct tern_send_w
 		wqe->ud.qpn = READ_ONCE(slot->ud.qpn);
 		wqe->ud.qkey = READ_ONCE(slot->ud.qkey);
 		if (!tern_ah_find(qp->ibqp->pd, READ_ONCE(slot->ud.ah), &wqe->ud.av))
-			return IB_WC_LOC_QP_OP_ERR;
+			return tern_wqe_malformed(qp, wqe, IB_WC_LOC_QP_OP_ERR,
+						  TERN_WHY(AH_UNKNOWN));
 	} else if (tern_wqe_is_atomic(wqe)) {
 		wqe->rdma.addr = READ_ONCE(slot->atomic.addr);
 		wqe->rdma.compare_add = READ_ONCE(slot->atomic.compare_add);

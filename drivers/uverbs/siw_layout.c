@@ -9,6 +9,7 @@
 #include <tern/uverbs/layouts.h>
 #include <tern_siw.h>
 
+#include "command.h"
 #include "mapping.h"
 
 static_assert(TERN_SIW_NO_OFFSET < TERN_FIRST_MMAP_OFFSET);

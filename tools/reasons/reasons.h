@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <tern_reasons/names.h>
 #include <tern_why.h>
 
 struct reason {
@@ -15,6 +16,7 @@ struct reason {
 
 /* table.awk makes this from the headers in uapi/tern_reasons. It ends with an empty entry. */
 extern const struct reason reasons[];
+extern const char *const reason_names[TERN_NR_NAMES];
 
 /* A {name:format} in a sentence. @numbers points to its values, or is NULL if they are unknown. */
 struct place {

@@ -17,14 +17,19 @@ const struct reason *find_reason(unsigned int code)
 	return NULL;
 }
 
+/* libtern runs on older C libraries than it is built with, and those lack the newer sscanf(). */
 bool next_place(const char **text, const __u64 **numbers, struct place *place)
 {
-	const char *start = strchr(*text, '{');
+	const char *name = strchr(*text, '{'), *format;
 
 	*place = (struct place){ .numbers = *numbers };
-	if (!start || sscanf(start, "{%31[^:}]:%255[^}]", place->name, place->format) < 1)
+	if (!name++)
 		return false;
-	*text = strchr(start, '}') + 1;
+	format = name + strcspn(name, ":}");
+	snprintf(place->name, sizeof(place->name), "%.*s", (int)(format - name), name);
+	format += *format == ':';
+	*text = strchr(format, '}') + 1;
+	snprintf(place->format, sizeof(place->format), "%.*s", (int)(*text - 1 - format), format);
 	if (*numbers)
 		*numbers += strcmp(place->format, "gid") ? 1 : 2;
 	return true;

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Writes the C table of reasons from the headers in uapi/tern_reasons: each code, with its comment.
+# A second table has the text of each name in names.h.
 
 BEGIN { print "#include \"reasons.h\"\n\nconst struct reason reasons[] = {" }
 
@@ -14,4 +15,10 @@ BEGIN { print "#include \"reasons.h\"\n\nconst struct reason reasons[] = {" }
 
 /^\tTERN_REASON_/ { printf "\t{ %s \"%s\", \"%s\" },\n", $3, substr($1, 13), sentence }
 
-END { print "\t{}\n};" }
+/^\tTERN_NAME_/ {
+	sub(/,\t+\/\* /, "] = \"")
+	sub(/ \*\/$/, "\",")
+	names = names "\t[" substr($0, 2) "\n"
+}
+
+END { printf "\t{}\n};\n\nconst char *const reason_names[TERN_NR_NAMES] = {\n%s};\n", names }

@@ -4,6 +4,7 @@
  * verbs from the core's, the layout's and the driver's.
  */
 #include <net/addrconf.h>
+#include <tern/core/arguments.h>
 
 #include "../inject/inject.h"
 #include "../memory/odp.h"
@@ -109,7 +110,7 @@ static int tern_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 	const struct tern_layout *layout = tern_layout_requested(dev, udata);
 
 	if (udata && layout == driver->layout && !ib_is_udata_cleared(udata, 0, udata->inlen))
-		return -EOPNOTSUPP;
+		return tern_refuse(ibdev, -EOPNOTSUPP, TERN_WHY(COMMAND_TOO_NEW));
 
 	*attr = (struct ib_device_attr) {
 		.sys_image_guid = ibdev->node_guid,
@@ -141,7 +142,8 @@ static int tern_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 static int tern_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *attr)
 {
 	if (mask != IB_DEVICE_MODIFY_NODE_DESC)
-		return -EOPNOTSUPP;
+		return tern_refuse(ibdev, -EOPNOTSUPP,
+				   TERN_WHY(VALUE_UNSUPPORTED, TERN_NAME_ATTR_MASK, mask));
 
 	memcpy(ibdev->node_desc, attr->node_desc, sizeof(ibdev->node_desc));
 	return 0;

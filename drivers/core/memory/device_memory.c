@@ -5,6 +5,7 @@
  * on each device, so programs meet a card's limit, but cannot use up another user's share.
  */
 #include <linux/cred.h>
+#include <tern/core/arguments.h>
 #include <tern/core/layout.h>
 #include <tern/core/memory.h>
 
@@ -57,10 +58,14 @@ static struct tern_dm_store *dm_store_take(const struct ib_device *ibdev, u32 le
 		store->uid = current_uid();
 		list_add(&store->node, &stores);
 	}
-	if (store && length <= TERN_MAX_DM_SIZE - store->used)
-		store->used += round_up(length, DM_BLOCK);
-	else
+	if (store && length > TERN_MAX_DM_SIZE - store->used) {
+		tern_refuse(ibdev, -ENOMEM, TERN_WHY(DM_USED_UP, length,
+						     TERN_MAX_DM_SIZE - store->used,
+						     TERN_MAX_DM_SIZE));
 		store = NULL;
+	} else if (store) {
+		store->used += round_up(length, DM_BLOCK);
+	}
 	spin_unlock(&stores_lock);
 
 	kfree(spare);
@@ -84,13 +89,17 @@ struct ib_dm *tern_alloc_dm(struct ib_device *ibdev, struct ib_ucontext *context
 {
 	const struct tern_layout *layout = tern_udata_context(&attrs->driver_udata)->layout;
 	struct tern_dm *dm;
-	int err = -ENOMEM;
+	int err;
 
 	if (!layout->create_dm)
-		return ERR_PTR(-EOPNOTSUPP);
-	if (!attr->length || attr->length > TERN_MAX_DM_SIZE || attr->alignment > ilog2(SZ_4K))
-		return ERR_PTR(-EINVAL);
+		return ERR_PTR(tern_refuse(ibdev, -EOPNOTSUPP,
+					   TERN_WHY(NEEDS_LIBTERN, TERN_NAME_ALLOC_DM)));
+	err = tern_check_range(ibdev, TERN_NAME_DM_LENGTH, attr->length, 1, TERN_MAX_DM_SIZE) ?:
+	      tern_check_range(ibdev, TERN_NAME_LOG_ALIGN_REQ, attr->alignment, 0, ilog2(SZ_4K));
+	if (err)
+		return ERR_PTR(err);
 
+	err = -ENOMEM;
 	dm = kzalloc_obj(*dm, GFP_KERNEL_ACCOUNT);
 	if (!dm)
 		return ERR_PTR(err);
@@ -122,10 +131,12 @@ int tern_dealloc_dm(struct ib_dm *ibdm, struct uverbs_attr_bundle *attrs)
 struct ib_mr *tern_reg_dm_mr(struct ib_pd *pd, struct ib_dm *ibdm, struct ib_dm_mr_attr *attr,
 			     struct uverbs_attr_bundle *attrs)
 {
+	int err = tern_check_rights(pd->device, -EINVAL, attr->access_flags,
+				    ACCESS_SUPPORTED | IB_ACCESS_OPTIONAL);
 	struct tern_mr *mr;
 
-	if (attr->access_flags & ~(ACCESS_SUPPORTED | IB_ACCESS_OPTIONAL))
-		return ERR_PTR(-EINVAL);
+	if (err)
+		return ERR_PTR(err);
 
 	mr = tern_mr_create(pd, TERN_KEY_USER, attr->access_flags & ACCESS_SUPPORTED);
 	if (!mr)

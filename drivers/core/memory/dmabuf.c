@@ -10,6 +10,7 @@
 #include <linux/dma-resv.h>
 #include <linux/iosys-map.h>
 #include <linux/module.h>
+#include <tern/core/arguments.h>
 
 #include "mr.h"
 
@@ -82,32 +83,40 @@ static void dmabuf_mr_release(struct tern_mr *mr)
 	dma_buf_put(dmabuf);
 }
 
-static int dmabuf_check(const struct dma_buf *dmabuf, u64 offset, u64 length, int access)
+static int dmabuf_check(const struct tern_mr *mr, const struct dma_buf *dmabuf, u64 offset)
 {
-	fmode_t needed = FMODE_READ | (ib_access_writable(access) ? FMODE_WRITE : 0);
+	bool writes = ib_access_writable(mr->key.access);
+	fmode_t needed = FMODE_READ | (writes ? FMODE_WRITE : 0);
+	u64 length = mr->key.length, size = dmabuf->size;
+	struct ib_device *ibdev = mr->key.pd->device;
 
 	if (!dmabuf->ops->vmap)
-		return -EOPNOTSUPP;
+		return tern_refuse(ibdev, -EOPNOTSUPP, TERN_WHY(DMABUF_NOT_FOR_CPU));
 	if ((dmabuf->file->f_mode & needed) != needed)
-		return -EACCES;
-	return length > dmabuf->size || offset > dmabuf->size - length ? -EINVAL : 0;
+		return tern_refuse(ibdev, -EACCES, TERN_WHY(DMABUF_MODE, writes));
+	if (length > size || offset > size - length)
+		return tern_refuse(ibdev, -EINVAL, TERN_WHY(DMABUF_RANGE, length, offset, size));
+	return 0;
 }
 
 /* On success, the region takes over the caller's reference to @dmabuf. */
 static int dmabuf_mr_map(struct tern_mr *mr, struct dma_buf *dmabuf, u64 offset)
 {
+	struct ib_device *ibdev = mr->key.pd->device;
+	struct tern_why why = TERN_WHY(DMABUF_NOT_MAPPED);
 	struct iosys_map map;
 	int err;
 
-	mr->attachment = dmabuf_attach_pinned(dmabuf, &mr->key.pd->device->dev);
+	mr->attachment = dmabuf_attach_pinned(dmabuf, &ibdev->dev);
 	if (IS_ERR(mr->attachment))
-		return PTR_ERR(mr->attachment);
+		return tern_refuse(ibdev, PTR_ERR(mr->attachment), TERN_WHY(DMABUF_NOT_PINNED));
 
 	err = dma_buf_vmap_unlocked(dmabuf, &map);
 	if (err)
 		goto detach;
 
 	/* I/O memory allows neither plain copies nor atomics. */
+	why = TERN_WHY(DMABUF_NOT_FOR_CPU);
 	err = map.is_iomem ? -EOPNOTSUPP : dma_buf_begin_cpu_access(dmabuf, dmabuf_direction(mr));
 	if (err)
 		goto unmap;
@@ -122,7 +131,7 @@ unmap:
 	dma_buf_vunmap_unlocked(dmabuf, &map);
 detach:
 	dmabuf_detach_pinned(mr->attachment);
-	return err;
+	return tern_refuse(ibdev, err, why);
 }
 
 static int dmabuf_mr_import(struct tern_mr *mr, int fd, u64 offset)
@@ -131,28 +140,43 @@ static int dmabuf_mr_import(struct tern_mr *mr, int fd, u64 offset)
 	int err;
 
 	if (IS_ERR(dmabuf))
-		return PTR_ERR(dmabuf);
+		return tern_refuse(mr->key.pd->device, PTR_ERR(dmabuf),
+				   TERN_WHY(DMABUF_BAD_FILE, (u32)fd));
 
-	err = dmabuf_check(dmabuf, offset, mr->key.length, mr->key.access) ?:
-	      dmabuf_mr_map(mr, dmabuf, offset);
+	err = dmabuf_check(mr, dmabuf, offset) ?: dmabuf_mr_map(mr, dmabuf, offset);
 	if (err)
 		dma_buf_put(dmabuf);
 	return err;
+}
+
+static int dmabuf_mr_check(struct ib_device *ibdev, u64 length, u64 iova, int access)
+{
+	int err = tern_check_rights(ibdev, -EOPNOTSUPP, access,
+				    ACCESS_SUPPORTED | IB_ACCESS_OPTIONAL);
+
+	if (err)
+		return err;
+	if (!length)
+		return tern_refuse(ibdev, -EINVAL, TERN_WHY(REGION_EMPTY));
+	if (iova + length < iova)
+		return tern_refuse(ibdev, -EINVAL, TERN_WHY(REGION_WRAPS, length, iova));
+	return 0;
 }
 
 struct ib_mr *tern_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
 				 int access)
 {
 	struct tern_mr *mr;
+	int err;
 
 	/*
 	 * NCCL and UCX register file -1 to ask whether the device can reach a GPU's memory. They
-	 * take EBADF for yes, and then stop staging such data in the host's memory.
+	 * take EBADF for yes, and then stop staging such data in the host's memory. The
+	 * question is no mistake, so it leaves no record.
 	 */
-	if (fd == -1 || access & ~(ACCESS_SUPPORTED | IB_ACCESS_OPTIONAL))
-		return ERR_PTR(-EOPNOTSUPP);
-	if (!length || iova + length < iova)
-		return ERR_PTR(-EINVAL);
+	err = fd == -1 ? -EOPNOTSUPP : dmabuf_mr_check(pd->device, length, iova, access);
+	if (err)
+		return ERR_PTR(err);
 
 	mr = tern_mr_create(pd, TERN_KEY_USER, access & ACCESS_SUPPORTED);
 	if (!mr)

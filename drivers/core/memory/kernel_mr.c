@@ -5,15 +5,18 @@
  * - A DMA region lets a consumer use any kernel address locally.
  * - A fast-registration region is mapped by ib_map_mr_sg(), and made valid by IB_WR_REG_MR.
  */
+#include <tern/core/arguments.h>
+
 #include "mr.h"
 
 struct ib_mr *tern_get_dma_mr(struct ib_pd *pd, int access)
 {
+	/* The key covers all kernel memory, so it must never grant remote access. */
+	int err = tern_check_rights(pd->device, -EOPNOTSUPP, access, IB_ACCESS_LOCAL_WRITE);
 	struct tern_mr *mr;
 
-	/* The key covers all kernel memory, so it must never grant remote access. */
-	if (access & ~IB_ACCESS_LOCAL_WRITE)
-		return ERR_PTR(-EOPNOTSUPP);
+	if (err)
+		return ERR_PTR(err);
 
 	mr = tern_mr_create(pd, TERN_KEY_DMA, access);
 	if (!mr)
@@ -32,11 +35,15 @@ static void mr_release_blocks(struct tern_mr *mr)
 struct ib_mr *tern_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_blocks)
 {
 	struct tern_mr *mr;
+	int err;
 
 	if (type != IB_MR_TYPE_MEM_REG)
-		return ERR_PTR(-EOPNOTSUPP);
-	if (max_blocks > TERN_MAX_FAST_REG_PAGES)
-		return ERR_PTR(-EINVAL);
+		return ERR_PTR(tern_refuse(pd->device, -EOPNOTSUPP,
+					   TERN_WHY(VALUE_UNSUPPORTED, TERN_NAME_MR_TYPE, type)));
+	err = tern_check_range(pd->device, TERN_NAME_MAX_NUM_SG, max_blocks, 0,
+			       TERN_MAX_FAST_REG_PAGES);
+	if (err)
+		return ERR_PTR(err);
 
 	mr = tern_mr_create(pd, TERN_KEY_FAST_REG, 0);
 	if (!mr)
@@ -64,8 +71,10 @@ int tern_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsign
 	struct tern_mr *mr = to_tern_mr(ibmr);
 	int mapped;
 
-	if (mr->key.kind != TERN_KEY_FAST_REG || !is_power_of_2(ibmr->page_size))
-		return -EINVAL;
+	if (mr->key.kind != TERN_KEY_FAST_REG)
+		return tern_refuse(ibmr->device, -EINVAL, TERN_WHY(NOT_FAST_REG, ibmr->lkey));
+	if (!is_power_of_2(ibmr->page_size))
+		return tern_refuse(ibmr->device, -EINVAL, TERN_WHY(MAP_PAGE_SIZE, ibmr->page_size));
 
 	mr->staged_count = 0;
 	mapped = ib_sg_to_pages(ibmr, sg, nents, offset, mr_stage_block);
@@ -74,6 +83,8 @@ int tern_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsign
 	mr->staged.origin = ibmr->iova & (ibmr->page_size - 1);
 	mr->staged.block_shift = ilog2(ibmr->page_size);
 	mr->staged_length = mapped < 0 ? 0 : ibmr->length;
+	if (unlikely(mapped < 0))
+		tern_refuse(ibmr->device, mapped, TERN_WHY(MAP_FAILED, ibmr->lkey, mr->max_blocks));
 	return mapped;
 }
 

@@ -3,6 +3,8 @@
  * The life of a memory key: publishing it in the device's table, and changing, invalidating and
  * revoking it. When any of the last three returns, no copy is using what the key has lost.
  */
+#include <tern/core/arguments.h>
+
 #include "key.h"
 
 DEFINE_PER_CPU(spinlock_t, tern_copy_lock) = __SPIN_LOCK_UNLOCKED(tern_copy_lock);
@@ -46,6 +48,9 @@ int tern_key_publish(struct tern_key *key)
 		return err;
 
 	err = tern_number_draw(&dev->mrs, &key->index, 1, last_index);
+	if (err == -EBUSY)
+		tern_refuse(&dev->ibdev, err,
+			    TERN_WHY(NUMBERS_USED_UP, last_index, TERN_NAME_KEYS));
 	if (err) {
 		tern_object_uncharge(&dev->ibdev, key_object_kind(key));
 		return err;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The steps that create and destroy a memory region of any kind. */
+#include <rdma/uverbs_ioctl.h>
+#include <tern_reasons/registration.h>
+
 #include "mr.h"
 
 /* Returns a region with no memory, to be passed to tern_mr_publish(), or NULL. */
@@ -43,12 +46,32 @@ struct ib_mr *tern_mr_publish(struct tern_mr *mr, int err)
 	return &mr->ibmr;
 }
 
+/* Refuses a verb that has found windows bound to @mr. */
+int tern_mr_refuse_bound(struct tern_mr *mr)
+{
+	return tern_refuse(mr->key.pd->device, -EBUSY, TERN_WHY(REGION_HAS_WINDOWS, mr->key.value,
+								atomic_read(&mr->key.windows)));
+}
+
+/*
+ * When a context is closed, ib_uverbs tries to destroy each object again and again until all have
+ * gone. Such an attempt comes with no command, and its failure is nobody's mistake.
+ */
+static bool mr_is_cleaned_up(struct ib_udata *udata)
+{
+	struct uverbs_attr_bundle *attrs = container_of(udata, typeof(*attrs), driver_udata);
+
+	return udata && !attrs->ucore.inlen &&
+	       bitmap_empty(attrs->attr_present, UVERBS_API_ATTR_BKEY_LEN);
+}
+
 int tern_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct tern_mr *mr = to_tern_mr(ibmr);
 	int err = tern_key_revoke(&mr->key);
 
-	if (!err)
-		mr_free(mr);
-	return err;
+	if (err)
+		return mr_is_cleaned_up(udata) ? err : tern_mr_refuse_bound(mr);
+	mr_free(mr);
+	return 0;
 }

@@ -55,12 +55,16 @@ static inline struct tern_mr *to_tern_mr(struct ib_mr *ibmr)
 struct tern_mr *tern_mr_create(struct ib_pd *pd, enum tern_key_kind kind, int access);
 void tern_mr_set_range(struct tern_mr *mr, u64 iova, u64 length);
 struct ib_mr *tern_mr_publish(struct tern_mr *mr, int err);
+int tern_mr_refuse_bound(struct tern_mr *mr);
 int tern_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 
 /* kernel_mr.c */
 struct ib_mr *tern_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *tern_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_blocks);
 int tern_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsigned int *offset);
+
+/* pinning.c */
+__cold struct tern_why tern_pinning_why(u64 start, u64 length, int access, int err);
 
 /* user_mr.c */
 struct ib_mr *tern_reg_program_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The null region, which covers every address. It gives zeros, and discards what is written. */
+#include <tern/core/arguments.h>
+
 #include "mr.h"
 
 static void null_mr_release(struct tern_mr *mr)
@@ -10,10 +12,11 @@ static void null_mr_release(struct tern_mr *mr)
 /* As on mlx5, a null region is only for local access. */
 struct ib_mr *tern_reg_null_mr(struct ib_pd *pd, int access)
 {
+	int err = tern_check_rights(pd->device, -EINVAL, access, IB_ACCESS_LOCAL_WRITE);
 	struct tern_mr *mr;
 
-	if (access & ~IB_ACCESS_LOCAL_WRITE)
-		return ERR_PTR(-EINVAL);
+	if (err)
+		return ERR_PTR(err);
 
 	mr = tern_mr_create(pd, TERN_KEY_USER, access);
 	if (!mr)

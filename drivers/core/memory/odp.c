@@ -181,14 +181,11 @@ static void odp_release(struct kref *kref)
 	kfree(odp);
 }
 
-/* Creates an empty table for a range of the calling program's address space. */
+/* Creates an empty table for a valid range, not empty, of the calling program's address space. */
 struct tern_odp *tern_odp_create(struct tern_user *user, unsigned long start, unsigned long length)
 {
 	struct tern_odp *odp;
 	int err;
-
-	if (!length || start + length < start)
-		return ERR_PTR(-EINVAL);
 
 	odp = kzalloc_obj(*odp, GFP_KERNEL_ACCOUNT);
 	if (!odp)

@@ -11,6 +11,7 @@
 #include <linux/completion.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <tern/core/arguments.h>
 
 #include "key.h"
 #include "odp.h"
@@ -145,28 +146,40 @@ static void prefetch_work(struct work_struct *work)
 }
 
 /* Another user's key counts as no key at all, so that this verb is no way to search for keys. */
-static int prefetch_check_key(const struct tern_key *key, struct ib_pd *pd, u32 value, bool write)
+static int prefetch_check_key(const struct tern_key *key, struct ib_pd *pd, u32 buffer, u32 value,
+			      bool write)
 {
+	struct ib_device *ibdev = pd->device;
+
 	if (!key->pd || key->value != value || to_tern_pd(key->pd)->user != to_tern_pd(pd)->user)
-		return -ENOENT;
+		return tern_refuse(ibdev, -ENOENT, TERN_WHY(KEY_UNKNOWN, buffer, value));
 	if (key->kind >= TERN_KEY_WINDOW_1)
-		return -EINVAL;
+		return tern_refuse(ibdev, -EINVAL, TERN_WHY(ADVICE_FOR_WINDOW, buffer, value));
 	if (key->backing.type != TERN_BACKING_ON_DEMAND)
-		return -ENOENT;
-	return key->pd != pd || (write && !ib_access_writable(key->access)) ? -EPERM : 0;
+		return tern_refuse(ibdev, -ENOENT, TERN_WHY(ADVICE_NOT_ON_DEMAND, buffer, value));
+	if (key->pd != pd)
+		return tern_refuse(ibdev, -EPERM, TERN_WHY(KEY_OF_OTHER_PD, buffer, value));
+	if (write && !ib_access_writable(key->access))
+		return tern_refuse(ibdev, -EPERM, TERN_WHY(KEY_LACKS_RIGHTS, buffer,
+							   IB_ACCESS_LOCAL_WRITE, false, value));
+	return 0;
 }
 
 /* The caller holds the lock of @key. Returns -EFAULT if the SGE is not within the region. */
-static int prefetch_add_range(struct prefetch *prefetch, const struct tern_key *key,
+static int prefetch_add_range(struct prefetch *prefetch, const struct tern_key *key, u32 buffer,
 			      const struct ib_sge *sge)
 {
+	struct tern_why why = tern_key_check_range(key, buffer, sge->addr, sge->length);
 	u64 start = sge->addr - key->iova + key->backing.origin;
 
 	if (!sge->length)
 		return 0;
 	/* tern_pager_request() explains the limit on addresses. */
-	if (!tern_key_covers(key, sge->addr, sge->length) || start + sge->length > TASK_SIZE_MAX)
-		return -EFAULT;
+	if (!why.reason && start + sge->length > TASK_SIZE_MAX)
+		why = TERN_WHY(PAGE_UNMAPPED, buffer, sge->length, sge->addr, key->value);
+	/* An asynchronous prefetch reports bad keys, but no range that cannot be mapped. */
+	if (why.reason)
+		return prefetch->synchronous ? tern_refuse(key->pd->device, -EFAULT, why) : 0;
 
 	kref_get(&key->backing.odp->kref);
 	prefetch->ranges[prefetch->count++] = (struct prefetch_range) {
@@ -178,28 +191,29 @@ static int prefetch_add_range(struct prefetch *prefetch, const struct tern_key *
 	return 0;
 }
 
-static int prefetch_add_sge(struct prefetch *prefetch, struct ib_pd *pd, const struct ib_sge *sge)
+static int prefetch_add_sge(struct prefetch *prefetch, struct ib_pd *pd, u32 buffer,
+			    const struct ib_sge *sge)
 {
 	bool write = prefetch->advice == IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE;
 	struct tern_key *key;
-	int err = -ENOENT;
+	int err;
 
 	local_bh_disable();
 	key = tern_key_find(pd, sge->lkey);
 	if (key) {
 		spin_lock(&key->lock);
-		err = prefetch_check_key(key, pd, sge->lkey, write) ?:
-		      prefetch_add_range(prefetch, key, sge);
+		err = prefetch_check_key(key, pd, buffer, sge->lkey, write) ?:
+		      prefetch_add_range(prefetch, key, buffer, sge);
 		spin_unlock(&key->lock);
+	} else {
+		err = tern_refuse(pd->device, -ENOENT, TERN_WHY(KEY_UNKNOWN, buffer, sge->lkey));
 	}
 	local_bh_enable();
-
-	/* An asynchronous prefetch reports bad keys, but no range that cannot be mapped. */
-	return err == -EFAULT && !prefetch->synchronous ? 0 : err;
+	return err;
 }
 
 /* On success, the work takes over the references to the regions. */
-static int prefetch_start(struct prefetch *prefetch)
+static int prefetch_start(struct prefetch *prefetch, const struct tern_device *dev)
 {
 	struct tern_user *user = prefetch->ranges[0].odp->user;
 	struct tern_prefetch_queue *queue = tern_pager_prefetch_queue(user);
@@ -207,7 +221,7 @@ static int prefetch_start(struct prefetch *prefetch)
 
 	if (atomic_add_return(prefetch->count, &queue->ranges) > limit) {
 		atomic_sub(prefetch->count, &queue->ranges);
-		return -ENOMEM;
+		return tern_refuse(&dev->ibdev, -ENOMEM, TERN_WHY(ADVICE_BACKLOG, limit));
 	}
 	prefetch->queue = queue;
 	kref_get(&prefetch->kref);
@@ -222,6 +236,8 @@ static int prefetch_wait(struct prefetch *prefetch, const struct tern_device *de
 
 	do {
 		left = wait_for_completion_killable_timeout(&prefetch->done, REMOVAL_CHECK_JIFFIES);
+		if (left > 0 && prefetch->err == -EFAULT)
+			return tern_refuse(&dev->ibdev, -EFAULT, TERN_WHY(ADVICE_FAILED));
 		if (left > 0)
 			return prefetch->err;
 	} while (!left && !READ_ONCE(dev->leaving));
@@ -237,9 +253,12 @@ int tern_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32
 	struct prefetch *prefetch;
 	int err = 0;
 
-	if (dev->driver->programs_only ||
-	    (unsigned int)advice > IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT)
-		return -EOPNOTSUPP;
+	if (dev->driver->programs_only)
+		return tern_refuse(pd->device, -EOPNOTSUPP,
+				   TERN_WHY(VERB_NOT_OFFERED, TERN_NAME_ADVISE_MR));
+	if ((unsigned int)advice > IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT)
+		return tern_refuse(pd->device, -EOPNOTSUPP,
+				   TERN_WHY(VALUE_UNSUPPORTED, TERN_NAME_ADVICE, advice));
 
 	prefetch = kvzalloc(struct_size(prefetch, ranges, count), TERN_GFP_SIZED);
 	if (!prefetch)
@@ -251,9 +270,9 @@ int tern_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32
 	prefetch->synchronous = flags & IB_UVERBS_ADVISE_MR_FLAG_FLUSH;
 
 	for (u32 i = 0; i < count && !err; i++)
-		err = prefetch_add_sge(prefetch, pd, &sges[i]);
+		err = prefetch_add_sge(prefetch, pd, TERN_BUFFER_SGE + i, &sges[i]);
 	if (!err && prefetch->count)
-		err = prefetch_start(prefetch);
+		err = prefetch_start(prefetch, dev);
 
 	if (err)
 		prefetch_put_regions(prefetch);

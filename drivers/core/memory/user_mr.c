@@ -6,6 +6,7 @@
 #include <linux/ioport.h>
 #include <rdma/ib_umem.h>
 #include <rdma/restrack.h>
+#include <tern/core/arguments.h>
 #include <tern/core/memory.h>
 
 #include "mr.h"
@@ -56,12 +57,14 @@ static int user_memory_pin(struct user_memory *memory, struct ib_pd *pd, u64 sta
 	size_t count = 0;
 
 	if (IS_ERR(umem))
-		return PTR_ERR(umem);
+		return tern_refuse(pd->device, PTR_ERR(umem),
+				   tern_pinning_why(start, length, access, PTR_ERR(umem)));
 	memory->umem = umem;
 
 	if (access & TERN_ACCESS_FLUSH_PERSISTENT) {
 		if (!umem_is_persistent(umem))
-			return -EINVAL;
+			return tern_refuse(pd->device, -EINVAL,
+					   TERN_WHY(REGION_NOT_PERSISTENT, length, start));
 		backing->type = TERN_BACKING_PERSISTENT;
 	}
 
@@ -82,6 +85,10 @@ static int user_memory_watch(struct user_memory *memory, struct ib_pd *pd, u64 s
 	struct tern_user *user = to_tern_pd(pd)->user;
 	struct tern_odp *odp;
 
+	if (!length)
+		return tern_refuse(pd->device, -EINVAL, TERN_WHY(REGION_EMPTY));
+	if (start + length < start)
+		return tern_refuse(pd->device, -EINVAL, TERN_WHY(REGION_WRAPS, length, start));
 	if (tern_pager_provide(user))
 		return -ENOMEM;
 	odp = tern_odp_create(user, start, length);
@@ -118,16 +125,21 @@ static void user_mr_release(struct tern_mr *mr)
 
 static int user_mr_check(struct ib_pd *pd, u64 iova, u64 length, int access)
 {
-	if (access & ~(ACCESS_SUPPORTED | IB_ACCESS_OPTIONAL))
-		return -EOPNOTSUPP;
-	/*
-	 * Page faults are served by the pager of the PD's user, and a kernel PD has no user. Nobody
-	 * can promise that the pages which will be faulted in are persistent.
-	 */
-	if (access & IB_ACCESS_ON_DEMAND &&
-	    (!to_tern_pd(pd)->user || access & TERN_ACCESS_FLUSH_PERSISTENT))
-		return -EOPNOTSUPP;
-	return iova + length < iova ? -EINVAL : 0;
+	/* Nobody can promise that the pages which will be faulted in are persistent. */
+	const int conflict = IB_ACCESS_ON_DEMAND | TERN_ACCESS_FLUSH_PERSISTENT;
+	int err, known = ACCESS_SUPPORTED | IB_ACCESS_OPTIONAL;
+
+	/* Page faults are served by the pager of the PD's user, and a kernel PD has no user. */
+	if (!to_tern_pd(pd)->user)
+		known &= ~IB_ACCESS_ON_DEMAND;
+	err = tern_check_rights(pd->device, -EOPNOTSUPP, access, known);
+	if (err)
+		return err;
+	if ((access & conflict) == conflict)
+		return tern_refuse(pd->device, -EOPNOTSUPP, TERN_WHY(RIGHTS_CONFLICT, conflict));
+	if (iova + length < iova)
+		return tern_refuse(pd->device, -EINVAL, TERN_WHY(REGION_WRAPS, length, iova));
+	return 0;
 }
 
 struct ib_mr *tern_reg_program_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access)
@@ -167,6 +179,11 @@ static bool user_mr_is_callers(const struct tern_mr *mr)
 	return mr->umem->owning_mm == current->mm;
 }
 
+static int user_mr_change(struct tern_mr *mr, const struct tern_key_change *change)
+{
+	return tern_key_change(&mr->key, change) ? tern_mr_refuse_bound(mr) : 0;
+}
+
 /* The old memory is let go only once nothing can fail. */
 static int user_mr_move(struct tern_mr *mr, struct ib_pd *pd, u64 start, u64 length, u64 iova,
 			int access)
@@ -181,8 +198,7 @@ static int user_mr_move(struct tern_mr *mr, struct ib_pd *pd, u64 start, u64 len
 	};
 	int err;
 
-	err = user_memory_get(&new, pd, start, length, access) ?:
-	      tern_key_change(&mr->key, &change);
+	err = user_memory_get(&new, pd, start, length, access) ?: user_mr_change(mr, &change);
 	if (!err) {
 		mr->umem = new.umem;
 		mr->start = start;
@@ -203,7 +219,8 @@ struct ib_mr *tern_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 l
 	int err;
 
 	if (mr->release != user_mr_release)
-		return ERR_PTR(-EOPNOTSUPP);
+		return ERR_PTR(tern_refuse(ibmr->device, -EOPNOTSUPP,
+					   TERN_WHY(REREG_UNSUPPORTED, ibmr->lkey)));
 
 	if (!(flags & IB_MR_REREG_ACCESS))
 		access = mr->key.access;
@@ -218,11 +235,12 @@ struct ib_mr *tern_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 l
 	access &= ACCESS_SUPPORTED;
 
 	if (!translates && user_mr_backing_suits(mr, access))
-		err = tern_key_change(&mr->key, &(struct tern_key_change) { pd, access });
+		err = user_mr_change(mr, &(struct tern_key_change) { pd, access });
 	else if (translates || user_mr_is_callers(mr))
 		err = user_mr_move(mr, pd, start, length, iova, access);
 	else
-		err = -EACCES;
+		err = tern_refuse(ibmr->device, -EACCES,
+				  TERN_WHY(REREG_BY_OTHER_PROCESS, ibmr->lkey));
 	return err ? ERR_PTR(err) : NULL;
 }
 

@@ -3,6 +3,8 @@
  * Completion queues. A program polls its ring with no help from the kernel, so poll_cq and the
  * cleaning of a CQ serve only kernel consumers.
  */
+#include <tern/core/arguments.h>
+#include <tern_reasons/posts.h>
 #include <tern_reasons/inject.h>
 
 #include "queue.h"
@@ -136,7 +138,7 @@ static int tern_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 	int count;
 
 	if (!tern_ring_is_kernel(ring))
-		return -EOPNOTSUPP;
+		return tern_refuse(ibcq->device, -EOPNOTSUPP, TERN_WHY(POLL_BY_COMMAND));
 
 	spin_lock_irqsave(&cq->lock, flags);
 	for (count = 0; count < budget && ring->head != ring->tail; count++) {
@@ -163,12 +165,13 @@ static int tern_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags reques
 	return missed;
 }
 
-static int cq_create_ring(struct tern_ring *ring, u32 depth, struct ib_udata *udata)
+static int cq_create_ring(struct ib_device *ibdev, struct tern_ring *ring, u32 depth,
+			  struct ib_udata *udata)
 {
-	int err;
+	int err = tern_check_range(ibdev, TERN_NAME_CQE, depth, 1, TERN_MAX_CQE);
 
-	if (!depth || depth > TERN_MAX_CQE)
-		return -EINVAL;
+	if (err)
+		return err;
 
 	*ring = tern_ring_for(udata, depth);
 	err = ring->layout->create_cq(ring, udata);
@@ -183,14 +186,12 @@ static int tern_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr
 	struct tern_cq *cq = to_tern_cq(ibcq);
 	int err;
 
-	if (attr->flags)
-		return -EOPNOTSUPP;
-
-	err = tern_object_charge(ibcq->device, TERN_CQ);
+	err = tern_check_flags(ibcq->device, TERN_NAME_CQ_FLAGS, attr->flags, 0) ?:
+	      tern_object_charge(ibcq->device, TERN_CQ);
 	if (err)
 		return err;
 
-	err = cq_create_ring(&cq->ring, attr->cqe, tern_create_cq_udata(arg));
+	err = cq_create_ring(ibcq->device, &cq->ring, attr->cqe, tern_create_cq_udata(arg));
 	if (err) {
 		tern_object_uncharge(ibcq->device, TERN_CQ);
 		return err;
@@ -211,14 +212,14 @@ static int tern_resize_user_cq(struct ib_cq *ibcq, TERN_RESIZE_CQ_DEPTH depth,
 	int err;
 
 	if (!tern_layout_for(udata)->move_entries)
-		return -EOPNOTSUPP;
+		return tern_refuse(ibcq->device, -EOPNOTSUPP, TERN_WHY(QUEUE_NOT_RESIZABLE, false));
 
-	err = cq_create_ring(&ring, depth, udata);
+	err = cq_create_ring(ibcq->device, &ring, depth, udata);
 	if (err)
 		return err;
 
 	mutex_lock(&cq->rearrange_lock);
-	err = tern_ring_replace(&cq->ring, &cq->lock, &ring);
+	err = tern_ring_replace(ibcq->device, &cq->ring, &cq->lock, &ring);
 	ibcq->cqe = tern_ring_capacity(&cq->ring);
 	mutex_unlock(&cq->rearrange_lock);
 

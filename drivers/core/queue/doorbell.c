@@ -5,6 +5,7 @@
  * <tern/core/gather.h> decides to defer it.
  */
 #include <linux/moduleparam.h>
+#include <tern_reasons/posts.h>
 
 #include "queue.h"
 
@@ -49,6 +50,22 @@ static bool doorbell_defer(struct tern_qp *qp, bool deferrable)
 	return false;
 }
 
+/*
+ * The program is told that its requests were refused, so they must never run. The discarding starts
+ * before a connection manager can move the QP to RTS. This unlocks the send side.
+ */
+static noinline __cold int doorbell_refuse(struct tern_qp *qp)
+	__releases(&qp->sq.side.lock)
+{
+	int err = tern_qp_refuse(qp, -EINVAL, TERN_WHY(SEND_BEFORE_RTS, tern_qp_state(qp)));
+	bool empty = qp->sq.ring.layout->discard(&qp->sq.ring);
+
+	spin_unlock_bh(&qp->sq.side.lock);
+	if (!empty)
+		tern_qp_discard(qp, &qp->sq.ring);
+	return err;
+}
+
 int tern_doorbell_ring(struct tern_qp *qp)
 {
 	struct tern_sq *sq = &qp->sq;
@@ -56,18 +73,8 @@ int tern_doorbell_ring(struct tern_qp *qp)
 	u32 room;
 
 	spin_lock_bh(&sq->side.lock);
-	if (unlikely(tern_qp_state(qp) < IB_QPS_RTS)) {
-		/*
-		 * The program is told that its requests were refused, so they must never run. The
-		 * discarding starts before a connection manager can move the QP to RTS.
-		 */
-		bool empty = sq->ring.layout->discard(&sq->ring);
-
-		spin_unlock_bh(&sq->side.lock);
-		if (!empty)
-			tern_qp_discard(qp, &sq->ring);
-		return -EINVAL;
-	}
+	if (unlikely(tern_qp_state(qp) < IB_QPS_RTS))
+		return doorbell_refuse(qp);
 
 	/* A poller takes all the requests that it finds at once, so its QPs defer nothing. */
 	tern_poller_watch(qp);

@@ -3,6 +3,8 @@
  * The post verbs. A kernel consumer may call them in any context: they copy each request into the
  * QP's or SRQ's ring. A program reaches only post_send, with no requests, as its doorbell.
  */
+#include <tern_reasons/posts.h>
+
 #include "queue.h"
 
 static void post_run_send_side(struct tern_qp *qp)
@@ -60,6 +62,7 @@ static int post_copy_message(struct tern_qp *qp, struct tern_send_wqe *wqe,
 			     const struct ib_send_wr *wr)
 {
 	const struct ib_qp_cap *cap = &qp->attr.cap;
+	u64 total;
 	int i;
 
 	wqe->length = 0;
@@ -67,7 +70,8 @@ static int post_copy_message(struct tern_qp *qp, struct tern_send_wqe *wqe,
 	if (tern_wqe_is_local(wqe) || !wr->num_sge)
 		return 0;
 	if ((u32)wr->num_sge > cap->max_send_sge)
-		return -EINVAL;
+		return tern_qp_refuse(qp, -EINVAL,
+				      TERN_WHY(TOO_MANY_SGES, (u32)wr->num_sge, cap->max_send_sge));
 
 	if (!(wqe->flags & IB_SEND_INLINE)) {
 		wqe->num_sge = wr->num_sge;
@@ -75,8 +79,10 @@ static int post_copy_message(struct tern_qp *qp, struct tern_send_wqe *wqe,
 		return 0;
 	}
 
-	if (tern_sge_total(wr->sg_list, wr->num_sge) > cap->max_inline_data)
-		return -EINVAL;
+	total = tern_sge_total(wr->sg_list, wr->num_sge);
+	if (total > cap->max_inline_data)
+		return tern_qp_refuse(qp, -EINVAL,
+				      TERN_WHY(TOO_MUCH_INLINE, total, cap->max_inline_data));
 	for (i = 0; i < wr->num_sge; i++) {
 		const struct ib_sge *sge = &wr->sg_list[i];
 
@@ -92,12 +98,13 @@ static int post_add_send(struct tern_qp *qp, const struct ib_send_wr *wr)
 	struct tern_send_wqe *wqe = tern_sq_wqe(qp, ring->tail);
 	int err;
 
+	if (tern_qp_state(qp) < IB_QPS_RTS)
+		return tern_qp_refuse(qp, -EINVAL, TERN_WHY(SEND_BEFORE_RTS, tern_qp_state(qp)));
 	/* Kernel consumers have no memory windows, and no structure for the operands of a FLUSH. */
-	if (tern_qp_state(qp) < IB_QPS_RTS || wr->opcode > U8_MAX || wr->opcode == IB_WR_BIND_MW ||
-	    wr->opcode == TERN_WR_FLUSH)
-		return -EINVAL;
+	if (wr->opcode > U8_MAX || wr->opcode == IB_WR_BIND_MW || wr->opcode == TERN_WR_FLUSH)
+		return tern_qp_refuse(qp, -EINVAL, TERN_WHY(OPCODE_NOT_POSTABLE, wr->opcode));
 	if (tern_kernel_ring_is_full(ring))
-		return -ENOMEM;
+		return tern_qp_refuse(qp, -ENOMEM, TERN_WHY(SEND_QUEUE_FULL, ring->mask));
 
 	wqe->wr_id = wr->wr_id;
 	wqe->opcode = wr->opcode;
@@ -120,11 +127,13 @@ static int tern_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 
 	if (!tern_ring_is_kernel(&qp->sq.ring)) {
 		*bad_wr = wr;
-		return wr ? -EINVAL : tern_doorbell_ring(qp);
+		if (unlikely(wr))
+			return tern_qp_refuse(qp, -EINVAL, TERN_WHY(POST_BY_COMMAND));
+		return tern_doorbell_ring(qp);
 	}
 	if (unlikely(!tern_qp_has_send_ring(qp))) {
 		*bad_wr = wr;
-		return -EINVAL;
+		return tern_qp_refuse(qp, -EINVAL, TERN_WHY(NO_SEND_QUEUE, qp->type));
 	}
 
 	spin_lock_irqsave(&qp->post_lock, flags);
@@ -167,6 +176,27 @@ static int post_add_recvs(struct tern_ring *ring, u32 max_sge, const struct ib_r
 	return 0;
 }
 
+/* Returns why post_add_recvs() has refused @wr. */
+static __cold struct tern_why post_recv_why(const struct tern_ring *ring, u32 max_sge,
+					    const struct ib_recv_wr *wr, bool is_srq)
+{
+	if (!tern_ring_is_kernel(ring))
+		return TERN_WHY(POST_BY_COMMAND);
+	if ((u32)wr->num_sge > max_sge)
+		return TERN_WHY(TOO_MANY_SGES, (u32)wr->num_sge, max_sge);
+	return TERN_WHY(RECV_QUEUE_FULL, is_srq, ring->mask);
+}
+
+/* Returns why tern_post_recv() has refused @wr. */
+static __cold struct tern_why post_qp_recv_why(struct tern_qp *qp, const struct ib_recv_wr *wr)
+{
+	if (!tern_qp_has_recv_ring(qp))
+		return qp->ibqp->srq ? TERN_WHY(RECV_NEEDS_SRQ) : TERN_WHY(NO_RECV_QUEUE, qp->type);
+	if (!wr || tern_qp_state(qp) == IB_QPS_RESET)
+		return TERN_WHY(RECV_IN_RESET);
+	return post_recv_why(&qp->rq.ring, qp->attr.cap.max_recv_sge, wr, false);
+}
+
 static int tern_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			  const struct ib_recv_wr **bad_wr)
 {
@@ -179,6 +209,8 @@ static int tern_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		*bad_wr = wr;
 	else
 		err = post_add_recvs(&qp->rq.ring, qp->attr.cap.max_recv_sge, wr, bad_wr);
+	if (unlikely(err))
+		tern_qp_refuse(qp, err, post_qp_recv_why(qp, *bad_wr));
 	spin_unlock_irqrestore(&qp->post_lock, flags);
 
 	/*
@@ -200,6 +232,9 @@ static int tern_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 
 	spin_lock_irqsave(&srq->lock, flags);
 	err = post_add_recvs(&srq->ring, srq->max_sge, wr, bad_wr);
+	if (unlikely(err))
+		tern_refuse(ibsrq->device, err,
+			    post_recv_why(&srq->ring, srq->max_sge, *bad_wr, true));
 	spin_unlock_irqrestore(&srq->lock, flags);
 	return err;
 }

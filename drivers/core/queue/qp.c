@@ -4,6 +4,8 @@
  * but packets find QPs under RCU. So the transport allocates each struct tern_qp separately, and
  * frees it after a grace period.
  */
+#include <tern/core/arguments.h>
+
 #include "../inject/inject.h"
 #include "../work/user.h"
 #include "queue.h"
@@ -44,33 +46,57 @@ static bool qp_wants_rq(const struct tern_transport *transport, const struct ib_
 	return !transport->no_rq && !init->rwq_ind_tbl;
 }
 
-/* The attributes of a queue that the QP will not have are ignored. */
-static int qp_check_init_attr(const struct tern_transport *transport,
-			      const struct ib_qp_init_attr *init, struct ib_udata *udata)
+static int qp_check_sq(struct ib_device *ibdev, const struct tern_layout *layout,
+		       const struct ib_qp_init_attr *init)
 {
-	const struct tern_layout *layout = tern_layout_for(udata);
 	u32 max_wr = TERN_MAX_WR + layout->uses_every_slot;
 	const struct ib_qp_cap *cap = &init->cap;
 
-	if (init->create_flags & ~transport->create_flags ||
-	    (init->rwq_ind_tbl && !transport->takes_wq_table))
-		return -EOPNOTSUPP;
+	return tern_check_given(ibdev, TERN_NAME_SEND_CQ, init->send_cq) ?:
+	       tern_check_range(ibdev, TERN_NAME_MAX_SEND_WR, cap->max_send_wr, 0, max_wr) ?:
+	       tern_check_range(ibdev, TERN_NAME_MAX_SEND_SGE, cap->max_send_sge, 0,
+				layout->max_sge) ?:
+	       tern_check_range(ibdev, TERN_NAME_MAX_INLINE_DATA, cap->max_inline_data, 0,
+				layout->max_inline);
+}
+
+static int qp_check_rq(struct ib_device *ibdev, const struct tern_layout *layout,
+		       const struct ib_qp_init_attr *init)
+{
+	int err = tern_check_given(ibdev, TERN_NAME_RECV_CQ, init->recv_cq);
+	u32 max_wr = TERN_MAX_WR + layout->uses_every_slot;
+	const struct ib_qp_cap *cap = &init->cap;
+
+	if (err || init->srq)
+		return err;
+	return tern_check_range(ibdev, TERN_NAME_MAX_RECV_WR, cap->max_recv_wr, 0, max_wr) ?:
+	       tern_check_range(ibdev, TERN_NAME_MAX_RECV_SGE, cap->max_recv_sge, 0,
+				layout->max_sge);
+}
+
+/* The attributes of a queue that the QP will not have are ignored. */
+static int qp_check_init_attr(struct ib_device *ibdev, const struct tern_transport *transport,
+			      const struct ib_qp_init_attr *init, struct ib_udata *udata)
+{
+	const struct tern_layout *layout = tern_layout_for(udata);
+	int err = tern_check_flags(ibdev, TERN_NAME_CREATE_FLAGS, init->create_flags,
+				   transport->create_flags);
+
+	if (err)
+		return err;
+	if (init->rwq_ind_tbl && !transport->takes_wq_table)
+		return tern_refuse(ibdev, -EOPNOTSUPP, TERN_WHY(QP_TAKES_NO_TABLE, init->qp_type));
 	/* Neither a stock provider's request nor a kernel consumer's can name an SRQ. */
 	if (transport->type == IB_QPT_XRC_INI && !layout->every_verb)
-		return -EOPNOTSUPP;
+		return tern_refuse(ibdev, -EOPNOTSUPP, TERN_WHY(NEEDS_LIBTERN, TERN_NAME_XRC));
 	if (transport->type == IB_QPT_XRC_TGT && !init->xrcd)
-		return -EINVAL;
-	if (qp_wants_sq(transport, init) &&
-	    (!init->send_cq || cap->max_send_wr > max_wr || cap->max_send_sge > layout->max_sge ||
-	     cap->max_inline_data > layout->max_inline))
-		return -EINVAL;
-	if (!qp_wants_rq(transport, init))
-		return 0;
-	if (!init->recv_cq)
-		return -EINVAL;
-	if (!init->srq && (cap->max_recv_wr > max_wr || cap->max_recv_sge > layout->max_sge))
-		return -EINVAL;
-	return 0;
+		return tern_refuse(ibdev, -EINVAL, TERN_WHY(OBJECT_MISSING, TERN_NAME_XRCD));
+
+	if (qp_wants_sq(transport, init))
+		err = qp_check_sq(ibdev, layout, init);
+	if (!err && qp_wants_rq(transport, init))
+		err = qp_check_rq(ibdev, layout, init);
+	return err;
 }
 
 static int qp_init_sq(struct tern_qp *qp, const struct ib_qp_init_attr *init,
@@ -202,7 +228,12 @@ static int qp_reserve_number(struct tern_qp *qp)
 	}
 	err = tern_number_draw(&dev->qps, &qp->number, first, last);
 	qp->qpn = qp->number.value;
-	return err;
+	if (err != -EBUSY)
+		return err;
+	if (first == last)
+		return tern_refuse(&dev->ibdev, err, TERN_WHY(MANAGEMENT_QP_EXISTS, qp->type));
+	return tern_refuse(&dev->ibdev, err,
+			   TERN_WHY(NUMBERS_USED_UP, last - first + 1, TERN_NAME_QP_NUMBERS));
 }
 
 static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
@@ -214,8 +245,9 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	int err;
 
 	if (!transport)
-		return -EOPNOTSUPP;
-	err = qp_check_init_attr(transport, init, udata) ?:
+		return tern_refuse(ibqp->device, -EOPNOTSUPP,
+				   TERN_WHY(QP_TYPE_NOT_OFFERED, init->qp_type));
+	err = qp_check_init_attr(ibqp->device, transport, init, udata) ?:
 	      tern_object_charge(ibqp->device, TERN_QP);
 	if (err)
 		return err;
@@ -252,8 +284,10 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	if (err)
 		goto release_number;
 
-	qp->ordinal = atomic_inc_return(udata ? &tern_udata_context(udata)->qps_made :
-						&to_tern_pd(ibqp->pd)->qps_made);
+	/* ib_core gives an XRC target neither its context nor a PD, so that has no ordinal. */
+	if (ibqp->pd)
+		qp->ordinal = atomic_inc_return(udata ? &tern_udata_context(udata)->qps_made :
+							&to_tern_pd(ibqp->pd)->qps_made);
 	if (qp->type == IB_QPT_XRC_TGT)
 		tern_xrc_add_target(qp, init->xrcd);
 	handle->qp = qp;

@@ -181,7 +181,8 @@ void tern_qp_finish_flush(struct tern_qp *qp);
 void tern_qp_discard(struct tern_qp *qp, struct tern_ring *ring);
 
 /* resize.c */
-int tern_ring_replace(struct tern_ring *ring, spinlock_t *lock, struct tern_ring *fresh);
+int tern_ring_replace(struct ib_device *ibdev, struct tern_ring *ring, spinlock_t *lock,
+		      struct tern_ring *fresh);
 
 /* kernel_layout.c */
 extern const struct tern_layout tern_kernel_layout;

@@ -5,6 +5,7 @@
  * ring.
  */
 #include <linux/sched/signal.h>
+#include <tern_reasons/objects.h>
 
 #include "queue.h"
 
@@ -38,7 +39,8 @@ EXPORT_SYMBOL_GPL(tern_ring_copy);
  * Moves the entries of @ring to @fresh, and then swaps the two, so that the caller frees @fresh in
  * any case. The caller excludes other resizes of @ring.
  */
-int tern_ring_replace(struct tern_ring *ring, spinlock_t *lock, struct tern_ring *fresh)
+int tern_ring_replace(struct ib_device *ibdev, struct tern_ring *ring, spinlock_t *lock,
+		      struct tern_ring *fresh)
 {
 	for (;;) {
 		int err;
@@ -49,6 +51,9 @@ int tern_ring_replace(struct tern_ring *ring, spinlock_t *lock, struct tern_ring
 			swap(*fresh, *ring);
 		spin_unlock_irq(lock);
 
+		if (err == -EINVAL)
+			return tern_refuse(ibdev, err,
+					   TERN_WHY(RESIZE_TOO_SMALL, tern_ring_capacity(fresh)));
 		if (err != -EAGAIN)
 			return err;
 		/* A program that keeps changing its ring's indices can keep this loop going. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Shared receive queues: their verbs, and the limit event. */
+#include <tern/core/arguments.h>
+
 #include "queue.h"
 
 static void srq_deliver_event(struct tern_events *events, enum ib_event_type type)
@@ -33,23 +35,28 @@ static u32 srq_depth(const struct tern_ring *ring)
 	return min_t(u32, tern_ring_capacity(ring), TERN_MAX_WR);
 }
 
+static int srq_check_init_attr(struct ib_device *ibdev, const struct ib_srq_init_attr *init,
+			       struct ib_udata *udata)
+{
+	if (init->srq_type != IB_SRQT_BASIC && init->srq_type != IB_SRQT_XRC)
+		return tern_refuse(ibdev, -EOPNOTSUPP,
+				   TERN_WHY(VALUE_UNSUPPORTED, TERN_NAME_SRQ_TYPE, init->srq_type));
+	if (init->srq_type == IB_SRQT_XRC && !init->ext.xrc.xrcd)
+		return tern_refuse(ibdev, -EINVAL, TERN_WHY(OBJECT_MISSING, TERN_NAME_XRCD));
+	return tern_check_range(ibdev, TERN_NAME_SRQ_MAX_WR, init->attr.max_wr, 1, TERN_MAX_WR) ?:
+	       tern_check_range(ibdev, TERN_NAME_SRQ_MAX_SGE, init->attr.max_sge, 0,
+				tern_layout_for(udata)->max_sge);
+}
+
 static int tern_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 			   struct ib_udata *udata)
 {
 	struct tern_srq *srq = to_tern_srq(ibsrq);
 	struct ib_srq_attr *attr = &init->attr;
-	bool xrc = init->srq_type == IB_SRQT_XRC;
 	int err;
 
-	if (init->srq_type != IB_SRQT_BASIC && !xrc)
-		return -EOPNOTSUPP;
-	if (xrc && !init->ext.xrc.xrcd)
-		return -EINVAL;
-	if (!attr->max_wr || attr->max_wr > TERN_MAX_WR ||
-	    attr->max_sge > tern_layout_for(udata)->max_sge)
-		return -EINVAL;
-
-	err = tern_object_charge(ibsrq->device, TERN_SRQ);
+	err = srq_check_init_attr(ibsrq->device, init, udata) ?:
+	      tern_object_charge(ibsrq->device, TERN_SRQ);
 	if (err)
 		return err;
 
@@ -59,7 +66,7 @@ static int tern_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	spin_lock_init(&srq->lock);
 	tern_events_start(&srq->events, srq_deliver_event);
 	err = srq->ring.layout->create_srq(&srq->ring, srq->max_sge, udata);
-	if (!err && xrc)
+	if (!err && init->srq_type == IB_SRQT_XRC)
 		err = tern_xrc_add_srq(srq);
 	if (err) {
 		srq->ring.layout->destroy(&srq->ring);
@@ -74,14 +81,18 @@ static int tern_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 /* Applies a new @ring and a @new_limit, either of which may be NULL. On failure neither changes. */
 static int srq_change(struct tern_srq *srq, struct tern_ring *ring, const u32 *new_limit)
 {
+	struct ib_device *ibdev = srq->ibsrq.device;
+	u32 limit, depth;
 	int err = 0;
 
 	mutex_lock(&srq->modify_lock);
 	/* tern_srq_take() can only clear the limit meanwhile, so this check stays true. */
-	if ((new_limit ? *new_limit : READ_ONCE(srq->limit)) > srq_depth(ring ?: &srq->ring))
-		err = -EINVAL;
+	limit = new_limit ? *new_limit : READ_ONCE(srq->limit);
+	depth = srq_depth(ring ?: &srq->ring);
+	if (limit > depth)
+		err = tern_refuse(ibdev, -EINVAL, TERN_WHY(SRQ_LIMIT_TOO_HIGH, limit, depth));
 	else if (ring)
-		err = tern_ring_replace(&srq->ring, &srq->lock, ring);
+		err = tern_ring_replace(ibdev, &srq->ring, &srq->lock, ring);
 
 	if (!err && new_limit) {
 		spin_lock_irq(&srq->lock);
@@ -103,9 +114,10 @@ static int tern_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 	if (!(mask & IB_SRQ_MAX_WR))
 		return srq_change(srq, NULL, limit);
 	if (!tern_layout_for(udata)->move_entries)
-		return -EOPNOTSUPP;
-	if (!attr->max_wr || attr->max_wr > TERN_MAX_WR)
-		return -EINVAL;
+		return tern_refuse(ibsrq->device, -EOPNOTSUPP, TERN_WHY(QUEUE_NOT_RESIZABLE, true));
+	err = tern_check_range(ibsrq->device, TERN_NAME_SRQ_MAX_WR, attr->max_wr, 1, TERN_MAX_WR);
+	if (err)
+		return err;
 
 	ring = tern_ring_for(udata, attr->max_wr);
 	err = ring.layout->resize_srq(&ring, srq->max_sge, udata) ?: srq_change(srq, &ring, limit);

@@ -7,6 +7,7 @@
  * data path takes no references. Instead, a QP uses an SRQ only with its receive side locked, and
  * the SRQ's destruction takes that lock of every QP in the domain, after withdrawing the number.
  */
+#include <tern/core/arguments.h>
 #include <tern/core/xrc.h>
 
 #include "queue.h"
@@ -107,7 +108,7 @@ int tern_xrc_add_srq(struct tern_srq *srq)
 	int err;
 
 	if (!atomic_add_unless(&domain->nr_srqs, 1, MAX_SRQS_PER_DOMAIN))
-		return -ENOMEM;
+		return tern_refuse(&dev->ibdev, -ENOMEM, TERN_WHY(XRCD_FULL, MAX_SRQS_PER_DOMAIN));
 	entry = kzalloc_obj(*entry, GFP_KERNEL_ACCOUNT);
 	err = entry ? tern_number_draw(&dev->xrc_srqs, &entry->number, 1, LAST_SRQN) : -ENOMEM;
 	if (err) {
@@ -187,7 +188,8 @@ static int tern_alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)
 	struct tern_xrcd *domain = to_tern_xrcd(ibxrcd);
 
 	if (udata && !tern_layout_for(udata)->every_verb)
-		return -EOPNOTSUPP;
+		return tern_refuse(ibxrcd->device, -EOPNOTSUPP,
+				   TERN_WHY(NEEDS_LIBTERN, TERN_NAME_XRC));
 
 	mutex_init(&domain->lock);
 	INIT_LIST_HEAD(&domain->targets);

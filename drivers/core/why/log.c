@@ -142,7 +142,7 @@ static struct log_entry *log_take_entry(struct list_head *list, const struct ter
 	return entry;
 }
 
-/* Records an event. The serial and the count in @record are ignored. */
+/* Records an event, or as many as a count in @record says. The serial in @record is ignored. */
 void tern_log_add(const struct tern_owner *owner, const struct tern_why_record *record)
 {
 	struct log_entry *entry;
@@ -158,7 +158,7 @@ void tern_log_add(const struct tern_owner *owner, const struct tern_why_record *
 		entry->owner = *owner;
 		entry->record = *record;
 		entry->record.serial = serial;
-		entry->record.count = count + 1;
+		entry->record.count = count + (record->count ?: 1);
 		list_add(&entry->node, &log->entries[record->kind]);
 	}
 	xa_unlock_irqrestore(&logs, flags);

@@ -29,7 +29,7 @@ struct tern_owner tern_current_owner(void)
 EXPORT_SYMBOL_GPL(tern_current_owner);
 
 /* Completes @record, in which the caller has put the members that depend on the kind. */
-static void why_record(struct ib_device *ibdev, const struct tern_owner *owner,
+static void why_record(const struct ib_device *ibdev, const struct tern_owner *owner,
 		       struct tern_why_record *record, const struct tern_why *why)
 {
 	record->time_ns = ktime_get_real_ns();
@@ -42,18 +42,20 @@ static void why_record(struct ib_device *ibdev, const struct tern_owner *owner,
 	tern_log_add(owner, record);
 }
 
-void tern_record_refusal(struct ib_device *ibdev, int err, struct tern_why why)
+void tern_record_refusals(const struct ib_device *ibdev, u32 qpn, int err, u32 count,
+			  struct tern_why why)
 {
 	struct tern_owner owner = tern_current_owner();
 	struct tern_why_record record = {
 		.kind = TERN_WHY_REFUSED,
-		.qpn = TERN_WHY_NO_QP,
+		.qpn = qpn,
 		.status = -err,
+		.count = count,
 	};
 
 	why_record(ibdev, &owner, &record, &why);
 }
-EXPORT_SYMBOL_GPL(tern_record_refusal);
+EXPORT_SYMBOL_GPL(tern_record_refusals);
 
 void tern_record_for_qp(const struct tern_qp *qp, enum tern_why_kind kind, int status,
 			struct tern_why why)

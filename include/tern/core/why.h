@@ -58,16 +58,18 @@ struct tern_owner {
 /* Returns the current process, or the kernel in an interrupt or a kernel thread. */
 struct tern_owner tern_current_owner(void);
 
-__cold void tern_record_refusal(struct ib_device *ibdev, int err, struct tern_why why);
+/* Records that the current process has had @count verbs refused. @qpn may be TERN_WHY_NO_QP. */
+__cold void tern_record_refusals(const struct ib_device *ibdev, u32 qpn, int err, u32 count,
+				 struct tern_why why);
 __cold void tern_record_for_qp(const struct tern_qp *qp, enum tern_why_kind kind, int status,
 			       struct tern_why why);
 __cold void tern_record_for_device(struct tern_device *dev, enum tern_why_kind kind,
 				   struct tern_why why);
 
 /* Records why the current process's verb is refused, and returns @err, a negative errno. */
-static inline int tern_refuse(struct ib_device *ibdev, int err, struct tern_why why)
+static inline int tern_refuse(const struct ib_device *ibdev, int err, struct tern_why why)
 {
-	tern_record_refusal(ibdev, err, why);
+	tern_record_refusals(ibdev, TERN_WHY_NO_QP, err, 1, why);
 	return err;
 }
 
