@@ -4,11 +4,17 @@
 O ?= ../../build/tools
 CFLAGS ?= -O2 -g
 FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT)) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra \
-	 -Wno-unused-parameter -I../../uapi -fPIC -fvisibility=hidden
+	 -Wno-unused-parameter -I../../uapi -I../reasons -fPIC -fvisibility=hidden
 # RDMAV_DRIVERS=DIR/libtern has libibverbs load libtern-rdmavNN.so, where NN is a past or a future
 # version of its private interface.
 LINKS := libtern.so $(patsubst %,libtern-rdmav%.so,34 57 59 $(shell seq 64 80))
 OBJECTS := $(patsubst %.c,$(O)/libtern/%.o,$(wildcard *.c))
+
+.DEFAULT_GOAL := $(O)/libtern.so.1
+include ../reasons/Makefile
+OBJECTS += $(patsubst %.c,$(O)/libtern/%.o,$(notdir $(REASONS)))
+vpath %.c ../reasons
+HEADERS := $(wildcard *.h ../reasons/*.h ../../uapi/*.h ../../uapi/tern_reasons/*.h)
 
 # libibverbs keeps pointers into the library for ever, so dlclose() must not unload it.
 $(O)/libtern.so.1: $(OBJECTS)
@@ -16,6 +22,10 @@ $(O)/libtern.so.1: $(OBJECTS)
 		-o $@ $^ -libverbs -ldl -pthread
 	for link in $(LINKS); do ln -sf libtern.so.1 $(O)/$$link; done
 
-$(O)/libtern/%.o: %.c $(wildcard *.h ../../uapi/tern_provider.h) Makefile
+$(O)/libtern/reason_table.o: $(O)/reason_table.c $(HEADERS) Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(O)/libtern/%.o: %.c $(HEADERS) Makefile
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<

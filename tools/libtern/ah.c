@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Address handles. The kernel keeps the address, and a send request names it by number. */
 #include "command.h"
+#include "diagnose.h"
 
 static struct ibv_ah *create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
@@ -34,7 +35,8 @@ static struct ibv_ah *create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	error = method_call(&method);
 	if (error) {
 		free(ah);
-		return null_with(error);
+		return refuse_object(pd->context, error,
+				     diagnose_create_ah(pd->context, attr, error));
 	}
 	ah->ibv.handle = response.ah_handle;
 	ah->number = ours.number;

@@ -8,36 +8,11 @@
 
 #include <pthread.h>
 #include <rdma/ib_user_verbs.h>
-#include <rdma/rdma_user_ioctl_cmds.h>
 
-#include "provider.h"
+#include "method.h"
+#include "why.h"
 
-#define MAX_ATTRS	16
-
-/* A call of a method, which is built up one attribute at a time. */
-struct method {
-	struct ibv_context *context;
-	unsigned int count;
-	union {
-		struct ib_uverbs_ioctl_hdr header;
-		char room[sizeof(struct ib_uverbs_ioctl_hdr) +
-			  MAX_ATTRS * sizeof(struct ib_uverbs_attr)];
-	};
-};
-
-void method_begin(struct method *method, struct ibv_context *context, __u16 object, __u16 id);
-void method_in(struct method *method, __u16 attr, const void *bytes, size_t size);
-void method_out(struct method *method, __u16 attr, void *bytes, size_t size);
-
-/* Adds a constant, flags, or any other 64-bit input. */
-void method_value(struct method *method, __u16 attr, __u64 value);
-
-/* Adds an object's handle or a file descriptor. */
-void method_object(struct method *method, __u16 attr, __s64 handle);
-
-/* Adds the object that the method creates. Returns where its handle will be after the call. */
-const __u64 *method_new_object(struct method *method, __u16 attr);
-
+/* Does method_try(), and after a failure prints the kernel's reason if that is wanted. */
 int method_call(struct method *method);
 
 /* Begins a call of one of the older commands. The driver's part is UVERBS_ATTR_UHW_IN and _OUT. */

@@ -19,6 +19,8 @@ static void *finish_context(struct method *method, __u16 vectors_attr, __u16 sup
 		return null_with(error);
 	}
 	device_of(context)->verbs.core_support = support;
+	pthread_mutex_init(&to_context(context)->users_lock, NULL);
+	why_add_context(context);
 	return libibverbs_context_start(context);
 }
 
@@ -27,7 +29,7 @@ static bool begin_context(struct method *method, struct ibv_device *device, int 
 	struct ibv_context *context;
 
 	context = libibverbs_create_context(device, fd, ((struct device *)device)->driver_id,
-					    sizeof(*context));
+					    sizeof(struct context));
 	if (context)
 		method_begin(method, context, UVERBS_OBJECT_DEVICE, id);
 	return context;
@@ -56,6 +58,18 @@ void *context_import(struct ibv_device *device, int fd)
 			      UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT);
 }
 
+static void free_context(struct ibv_context *context)
+{
+	why_remove_context(context);
+	libibverbs_free_context(context);
+}
+
+/* ibv_get_async_event() calls this with each event that it is about to return. */
+static void async_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+	why_print(context);
+}
+
 /* forward.c defines the name too, so a plain call would have no version, and might get 1.0's. */
 static void call_free_context(struct ibv_context *context)
 {
@@ -67,6 +81,7 @@ static void call_free_context(struct ibv_context *context)
 }
 
 struct verb context_verbs[] = {
-	HIDDEN_VERB(call_free_context, libibverbs_free_context),
+	HIDDEN_VERB(call_free_context, free_context),
+	COMPAT_VERB(async_event, async_event),
 	{}
 };

@@ -2,11 +2,15 @@
 /* Creating, resizing and destroying completion queues. */
 #include "command.h"
 #include "queues.h"
+#include "users.h"
 
 #define TIMESTAMPS \
 	(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
 #define WC_FIELDS \
 	(IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_CVLAN | IBV_WC_EX_WITH_FLOW_TAG | TIMESTAMPS)
+
+/* A deeper CQ that is a power of two is refused anyway, and the reason should name its depth. */
+#define MAX_DEPTH_TO_DOUBLE	(1U << 20)
 
 /*
  * mlx5 and the stock rxe provider keep one slot of a CQ empty, so they give almost twice a depth
@@ -14,7 +18,7 @@
  */
 static __u32 with_spare_room(__u32 depth)
 {
-	return depth > 1 && !(depth & (depth - 1)) ? depth + 1 : depth;
+	return depth + (depth > 1 && depth <= MAX_DEPTH_TO_DOUBLE && !(depth & (depth - 1)));
 }
 
 static int destroy_in_kernel(struct cq *cq, struct ib_uverbs_destroy_cq_resp *response)
@@ -59,6 +63,27 @@ static int create_in_kernel(struct cq *cq, const struct ibv_cq_init_attr_ex *att
 	return error;
 }
 
+/* Only some kernels pass a depth of 0 on to Tern's modules. */
+static int check_cq_attr(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
+			 __u32 flags)
+{
+	int error = check_comp_mask(context, EOPNOTSUPP, attr->comp_mask,
+				    IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD) ?:
+		    check_flags(context, EOPNOTSUPP, TERN_NAME_CQ_FLAGS, flags,
+				IBV_CREATE_CQ_ATTR_SINGLE_THREADED) ?:
+		    check_flags(context, EOPNOTSUPP, TERN_NAME_WC_FLAGS, attr->wc_flags,
+				WC_FIELDS) ?:
+		    check_range(context, TERN_NAME_CQE, attr->cqe, 1, UINT32_MAX) ?:
+		    check_range(context, TERN_NAME_COMP_VECTOR, attr->comp_vector, 0,
+				context->num_comp_vectors - 1);
+
+	if (error || !(attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) ||
+	    domain_is_parent(attr->parent_domain))
+		return error;
+	return refuse(context, EINVAL,
+		      TERN_WHY(PARENT_DOMAIN_WRONG, TERN_NAME_PARENT_DOMAIN, false));
+}
+
 /* libibverbs fills in the CQ's other public members. */
 static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 {
@@ -68,11 +93,8 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 	struct cq *cq;
 	int error;
 
-	if (attr->comp_mask & ~(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD) ||
-	    flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED || attr->wc_flags & ~(__u64)WC_FIELDS)
-		return null_with(EOPNOTSUPP);
-	if (has_domain && !domain_is_parent(domain))
-		return null_with(EINVAL);
+	if (check_cq_attr(context, attr, flags))
+		return NULL;
 
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
@@ -117,8 +139,10 @@ static int resize_cq(struct ibv_cq *ibv, int depth)
 	struct ib_uverbs_resize_cq_resp response;
 	struct tern_abi_map map;
 	struct method method;
-	int error;
+	int error = check_range(ibv->context, TERN_NAME_CQE, command.cqe, 1, UINT32_MAX);
 
+	if (error)
+		return error;
 	command_begin(&method, ibv->context, IB_USER_VERBS_CMD_RESIZE_CQ, &command, sizeof(command),
 		      &response, sizeof(response));
 	method_in(&method, UVERBS_ATTR_UHW_IN, &ring, sizeof(ring));
@@ -142,7 +166,10 @@ static int modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
 		.attr = { attr->moderate.cq_count, attr->moderate.cq_period },
 	};
 
-	return command_call(cq->context, EXTENDED_COMMAND(MODIFY_CQ), &command, sizeof(command),
+	return check_flags(cq->context, EOPNOTSUPP, TERN_NAME_ATTR_MASK, attr->attr_mask,
+			   IBV_CQ_ATTR_MODERATE) ?:
+	       check_range(cq->context, TERN_NAME_ATTR_MASK, attr->attr_mask, 1, UINT32_MAX) ?:
+	       command_call(cq->context, EXTENDED_COMMAND(MODIFY_CQ), &command, sizeof(command),
 			    NULL, 0);
 }
 
@@ -153,7 +180,8 @@ static int destroy_cq(struct ibv_cq *ibv)
 	int error = destroy_in_kernel(cq, &response);
 
 	if (error)
-		return error;
+		return refuse_if_busy(ibv->context, error, ibv, TERN_NAME_THE_CQ,
+				      TERN_NAME_CQ_USERS);
 	await_acks(&ibv->mutex, &ibv->cond, &ibv->comp_events_completed,
 		   response.comp_events_reported);
 	await_acks(&ibv->mutex, &ibv->cond, &ibv->async_events_completed,

@@ -108,8 +108,8 @@ static int query_device_ex(struct ibv_context *context,
 	struct method method;
 	int error;
 
-	if (input && input->comp_mask)
-		return fail_with(EINVAL);
+	if (input && check_comp_mask(context, EINVAL, input->comp_mask, 0))
+		return EINVAL;
 	command_begin(&method, context, EXTENDED_COMMAND(QUERY_DEVICE), &command, sizeof(command),
 		      &response, sizeof(response));
 	method_in(&method, UVERBS_ATTR_UHW_IN, &hello, sizeof(hello));
@@ -143,6 +143,8 @@ static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port
 	method_value(&method, UVERBS_ATTR_QUERY_PORT_PORT_NUM, port);
 	method_out(&method, UVERBS_ATTR_QUERY_PORT_RESP, &response, sizeof(response));
 	error = method_call(&method);
+	if (error && port != 1)
+		return refuse(context, error, TERN_WHY(PORT_UNKNOWN, TERN_NAME_PORT_NUM, port));
 	if (error)
 		return error;
 
@@ -178,8 +180,8 @@ static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *va
 	__u64 now;
 	int error;
 
-	if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
-		return fail_with(EINVAL);
+	if (check_comp_mask(context, EINVAL, values->comp_mask, IBV_VALUES_MASK_RAW_CLOCK))
+		return EINVAL;
 	if (!values->comp_mask)
 		return 0;
 

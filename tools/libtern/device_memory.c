@@ -18,11 +18,20 @@ static struct dm *to_dm(struct ibv_dm *dm)
 	return (struct dm *)dm;
 }
 
+size_t dm_length(struct ibv_dm *dm)
+{
+	return to_dm(dm)->length;
+}
+
 static int dm_check_range(const struct dm *dm, uint64_t offset, size_t length)
 {
+	struct ibv_context *context = dm->ibv.context;
+
 	if (length > dm->length || offset > dm->length - length)
-		return fail_with(EFAULT);
-	return (offset | length) % WORD ? fail_with(EINVAL) : 0;
+		return refuse(context, EFAULT, TERN_WHY(DM_RANGE, length, offset, dm->length));
+	if ((offset | length) % WORD)
+		return refuse(context, EINVAL, TERN_WHY(DM_MISALIGNED, length, offset));
+	return 0;
 }
 
 static int memcpy_to_dm(struct ibv_dm *dm, uint64_t offset, const void *from, size_t length)
@@ -49,12 +58,15 @@ static struct ibv_dm *import_dm(struct ibv_context *context, uint32_t handle)
 	struct method method;
 	struct dm *dm;
 	void *memory;
+	int error;
 
 	method_begin(&method, context, UVERBS_OBJECT_DM, TERN_METHOD_DM_QUERY);
 	method_object(&method, TERN_ATTR_QUERY_DM, handle);
 	method_out(&method, TERN_ATTR_QUERY_DM_RESPONSE, &response, sizeof(response));
-	if (method_call(&method))
-		return NULL;
+	error = method_call(&method);
+	if (error)
+		return refuse_object(context, error,
+				     error == EIO ? NO_REASON : TERN_WHY(HANDLE_UNKNOWN, handle));
 
 	memory = mmap(NULL, response.length, PROT_READ | PROT_WRITE, MAP_SHARED, context->cmd_fd,
 		      response.offset);
@@ -101,8 +113,8 @@ static struct ibv_dm *alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_
 	struct ibv_dm *dm;
 	int error;
 
-	if (attr->comp_mask)
-		return null_with(EINVAL);
+	if (check_comp_mask(context, EINVAL, attr->comp_mask, 0))
+		return NULL;
 
 	method_begin(&method, context, UVERBS_OBJECT_DM, UVERBS_METHOD_DM_ALLOC);
 	handle = method_new_object(&method, UVERBS_ATTR_ALLOC_DM_HANDLE);
@@ -124,6 +136,9 @@ static int free_dm(struct ibv_dm *dm)
 {
 	int error = dm_destroy(dm->context, dm->handle);
 
+	if (error == EBUSY)
+		return refuse(dm->context, error,
+			      TERN_WHY(STILL_IN_USE, TERN_NAME_THE_DM, TERN_NAME_REGIONS));
 	if (!error)
 		unimport_dm(dm);
 	return error;

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "command.h"
+#include "users.h"
 
 #define KNOWN_PARENT_ATTRS \
 	(IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT)
@@ -109,12 +110,32 @@ static int dealloc_pd(struct ibv_pd *pd)
 	int error = 0;
 
 	if (to_domain(pd)->holders)
-		return fail_with(EBUSY);
+		return refuse_if_busy(pd->context, EBUSY, pd, TERN_NAME_THE_PD,
+				      domain_is_parent(pd) ? TERN_NAME_QUEUES :
+							     TERN_NAME_PARENT_DOMAINS);
 	if (!domain_is_parent(pd))
 		error = command_destroy(pd->context, IB_USER_VERBS_CMD_DEALLOC_PD, pd->handle);
-	if (!error)
-		unimport_pd(pd);
-	return error;
+	if (error)
+		return refuse_if_busy(pd->context, error, pd, TERN_NAME_THE_PD, TERN_NAME_PD_USERS);
+	unimport_pd(pd);
+	return 0;
+}
+
+static int check_parent_attr(struct ibv_context *context,
+			     const struct ibv_parent_domain_init_attr *attr)
+{
+	int error = check_comp_mask(context, EOPNOTSUPP, attr->comp_mask, KNOWN_PARENT_ATTRS) ?:
+		    check_given(context, TERN_NAME_PD, attr->pd);
+
+	if (error)
+		return error;
+	if (attr->pd->context != context)
+		return refuse(context, EINVAL, TERN_WHY(OTHER_CONTEXT, TERN_NAME_PD));
+	if (attr->td && attr->td->context != context)
+		return refuse(context, EINVAL, TERN_WHY(OTHER_CONTEXT, TERN_NAME_TD));
+	if (domain_is_parent(attr->pd))
+		return refuse(context, EINVAL, TERN_WHY(PARENT_DOMAIN_WRONG, TERN_NAME_PD, true));
+	return 0;
 }
 
 static struct ibv_pd *alloc_parent_domain(struct ibv_context *context,
@@ -122,11 +143,8 @@ static struct ibv_pd *alloc_parent_domain(struct ibv_context *context,
 {
 	struct domain *parent;
 
-	if (attr->comp_mask & ~KNOWN_PARENT_ATTRS)
-		return null_with(EOPNOTSUPP);
-	if (!attr->pd || attr->pd->context != context || domain_is_parent(attr->pd) ||
-	    (attr->td && attr->td->context != context))
-		return null_with(EINVAL);
+	if (check_parent_attr(context, attr))
+		return NULL;
 
 	parent = to_domain(import_pd(context, attr->pd->handle));
 	if (!parent)
@@ -143,8 +161,8 @@ static struct ibv_td *alloc_td(struct ibv_context *context, struct ibv_td_init_a
 {
 	struct thread_domain *thread;
 
-	if (attr->comp_mask)
-		return null_with(EOPNOTSUPP);
+	if (check_comp_mask(context, EOPNOTSUPP, attr->comp_mask, 0))
+		return NULL;
 	thread = calloc(1, sizeof(*thread));
 	if (!thread)
 		return NULL;
@@ -155,7 +173,8 @@ static struct ibv_td *alloc_td(struct ibv_context *context, struct ibv_td_init_a
 static int dealloc_td(struct ibv_td *td)
 {
 	if (((struct thread_domain *)td)->holders)
-		return fail_with(EBUSY);
+		return refuse(td->context, EBUSY,
+			      TERN_WHY(STILL_IN_USE, TERN_NAME_THE_TD, TERN_NAME_PARENT_DOMAINS));
 	free(td);
 	return 0;
 }

@@ -3,7 +3,7 @@
  * Enhanced connection establishment (ECE), by which programs narrow down the extensions that a QP
  * may use. librdmacm calls both verbs for every connection, so neither makes a system call. The
  * kernel names the QP's extensions when it creates the QP, and learns of the choice in the
- * modify_qp that connects the QP.
+ * modify_qp that connects the QP. For the same reason, a QP that has no ECE gives no reason.
  */
 #include <tern_ece.h>
 
@@ -56,8 +56,8 @@ static int set_ece(struct ibv_qp *qp, struct ibv_ece *wanted)
 	ece_learn_options(to_qp(qp));
 	if (!ece->supported)
 		return fail_with(EOPNOTSUPP);
-	if (wanted->comp_mask)
-		return fail_with(EINVAL);
+	if (check_comp_mask(qp->context, EINVAL, wanted->comp_mask, 0))
+		return EINVAL;
 	if (qp->state > IBV_QPS_INIT)
 		return query_ece(qp, wanted);
 

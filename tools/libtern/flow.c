@@ -4,6 +4,7 @@
  * kernel, but not the same padding, so each is copied.
  */
 #include "command.h"
+#include "diagnose.h"
 
 /* The kernel takes no more specs than this. */
 #define MAX_SPECS	10
@@ -68,21 +69,24 @@ static size_t translate_spec(struct ib_uverbs_flow_spec_hdr *to, const struct ib
 }
 
 /* Appends the specs that follow @attr to a zeroed command. Returns 0 or an errno. */
-static int translate_specs(union create_flow *to, const struct ibv_flow_attr *attr)
+static int translate_specs(struct ibv_qp *qp, union create_flow *to,
+			   const struct ibv_flow_attr *attr)
 {
 	const char *next = (const char *)(attr + 1);
 
-	if (attr->num_of_specs > MAX_SPECS)
-		return fail_with(EINVAL);
+	if (check_range(qp->context, TERN_NAME_NUM_OF_SPECS, attr->num_of_specs, 0, MAX_SPECS))
+		return EINVAL;
 	for (int i = 0; i < attr->num_of_specs; i++) {
 		void *spec = to->room + sizeof(to->command) + to->command.flow_attr.size;
 		const struct ibv_flow_spec *from = (const void *)next;
 		size_t size = translate_spec(spec, from);
 
 		if (!size)
-			return fail_with(EOPNOTSUPP);
+			return refuse_for_qp(qp, EOPNOTSUPP,
+					     TERN_WHY(FLOW_SPEC_UNSUPPORTED, i, from->hdr.type));
 		if (from->hdr.size != size)
-			return fail_with(EINVAL);
+			return refuse_for_qp(qp, EINVAL,
+					     TERN_WHY(FLOW_SPEC_SIZE, i, from->hdr.size, size));
 		to->command.flow_attr.size += ((struct ib_uverbs_flow_spec_hdr *)spec)->size;
 		next += size;
 	}
@@ -102,9 +106,9 @@ static struct ibv_flow *create_flow(struct ibv_qp *qp, struct ibv_flow_attr *att
 	call.command.flow_attr.num_of_specs = attr->num_of_specs;
 	call.command.flow_attr.port = attr->port;
 	call.command.flow_attr.flags = attr->flags;
-	error = attr->comp_mask ? EOPNOTSUPP : translate_specs(&call, attr);
-	if (error)
-		return null_with(error);
+	if (check_comp_mask(qp->context, EOPNOTSUPP, attr->comp_mask, 0) ||
+	    translate_specs(qp, &call, attr))
+		return NULL;
 
 	flow = calloc(1, sizeof(*flow));
 	if (!flow)
@@ -114,7 +118,7 @@ static struct ibv_flow *create_flow(struct ibv_qp *qp, struct ibv_flow_attr *att
 			     sizeof(response));
 	if (error) {
 		free(flow);
-		return null_with(error);
+		return null_with(refuse_for_qp(qp, error, diagnose_create_flow(qp, attr, error)));
 	}
 	flow->context = qp->context;
 	flow->handle = response.flow_handle;

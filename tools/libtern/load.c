@@ -12,7 +12,7 @@
 #include <link.h>
 #include <stdio.h>
 
-#include "provider.h"
+#include "why.h"
 
 #define QUOTED(tokens)	#tokens
 #define TEXT_OF(macro)	QUOTED(macro)
@@ -165,6 +165,7 @@ static void __attribute__((constructor)) load(void)
 
 	/* libibverbs loads a provider by such a name. Any other name was the program's choice. */
 	bypass = !strstr(basename(own_name), "-rdmav");
+	why_read_environment();
 	registered = libibverbs_learn(verb_tables);
 	if (registered)
 		libibverbs_register(&driver);

@@ -6,6 +6,8 @@
 #include <dlfcn.h>
 
 #include "command.h"
+#include "diagnose.h"
+#include "users.h"
 
 #define MAX_ADVISED_SGES	(UINT16_MAX / sizeof(struct ibv_sge))
 
@@ -28,25 +30,42 @@ enum {
 	MR_HAS_FD_OFFSET = 1 << 3,
 };
 
+struct region {
+	struct verbs_mr verbs;
+	struct user user;
+};
+
 static struct verbs_mr *mr_new(struct ibv_pd *pd, enum verbs_mr_type type, size_t length)
 {
-	struct verbs_mr *mr = malloc(sizeof(*mr));
+	struct region *region = malloc(sizeof(*region));
 
-	if (mr)
-		*mr = (struct verbs_mr) {
-			.ibv = { .context = pd->context, .pd = pd, .length = length },
-			.type = type,
-		};
-	return mr;
+	if (!region)
+		return NULL;
+	*region = (struct region) {
+		.verbs.ibv = { .context = pd->context, .pd = pd, .length = length },
+		.verbs.type = type,
+		.user.mr = &region->verbs.ibv,
+	};
+	return &region->verbs;
 }
 
 /* Returns @mr, unless the call that was to fill it in has failed. */
 static struct ibv_mr *mr_unless(int error, struct verbs_mr *mr)
 {
+	if (error) {
+		free(mr);
+		return null_with(error);
+	}
+	user_add(mr->ibv.context, &((struct region *)mr)->user);
+	return &mr->ibv;
+}
+
+/* Takes the result of a call that registers memory, and reports a refusal by ib_uverbs. */
+static int mr_explain(struct ibv_context *context, int error, __u64 start, __u64 iova, int access)
+{
 	if (!error)
-		return &mr->ibv;
-	free(mr);
-	return null_with(error);
+		return 0;
+	return refuse(context, error, diagnose_region(context, start, iova, access, error));
 }
 
 /* An implicit region has the kernel's greatest length, also in a 32-bit program. */
@@ -77,7 +96,7 @@ static struct ibv_mr *mr_register(struct ibv_pd *pd, enum verbs_mr_type type, vo
 		      &response, sizeof(response));
 	if (type == VERBS_MR_NULL)
 		method_in(&method, UVERBS_ATTR_UHW_IN, &null, sizeof(null));
-	error = method_call(&method);
+	error = mr_explain(pd->context, method_call(&method), command.start, iova, access);
 	mr->ibv.handle = response.mr_handle;
 	mr->ibv.lkey = response.lkey;
 	mr->ibv.rkey = response.rkey;
@@ -116,7 +135,7 @@ static struct ibv_mr *reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t l
 	method_in(&method, UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS, &access, sizeof(access));
 	method_out(&method, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY, &mr->ibv.lkey, sizeof(__u32));
 	method_out(&method, UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY, &mr->ibv.rkey, sizeof(__u32));
-	error = method_call(&method);
+	error = mr_explain(pd->context, method_call(&method), offset, iova, access);
 	mr->ibv.handle = *handle;
 	return mr_unless(error, mr);
 }
@@ -126,15 +145,28 @@ static struct ibv_mr *reg_mr_ex(struct ibv_pd *pd, struct mr_init_attr *attr)
 {
 	uint64_t mask = attr->comp_mask;
 
-	if (mask & ~(uint64_t)(MR_HAS_IOVA | MR_HAS_ADDR | MR_HAS_FD | MR_HAS_FD_OFFSET))
-		return null_with(EOPNOTSUPP);
+	if (check_comp_mask(pd->context, EOPNOTSUPP, mask,
+			    MR_HAS_IOVA | MR_HAS_ADDR | MR_HAS_FD | MR_HAS_FD_OFFSET))
+		return NULL;
 	if (mask == (MR_HAS_FD | MR_HAS_FD_OFFSET | MR_HAS_IOVA))
 		return reg_dmabuf_mr(pd, attr->fd_offset, attr->length, attr->iova, attr->fd,
 				     attr->access);
 	if ((mask & ~MR_HAS_IOVA) != MR_HAS_ADDR)
-		return null_with(EINVAL);
+		return refuse_object(pd->context, EINVAL, TERN_WHY(MR_SOURCE_UNCLEAR, mask));
 	return reg_mr(pd, attr->addr, attr->length,
 		      mask & MR_HAS_IOVA ? attr->iova : (uintptr_t)attr->addr, attr->access);
+}
+
+static struct why diagnose_dm_region(struct ibv_dm *dm, uint64_t offset, size_t length,
+				     unsigned int access, int error)
+{
+	size_t size = dm_length(dm);
+
+	if (error == EINVAL && !(access & IBV_ACCESS_ZERO_BASED))
+		return TERN_WHY(DM_NOT_ZERO_BASED);
+	if (error == EINVAL && (length > size || offset > size - length))
+		return TERN_WHY(DM_RANGE, length, offset, size);
+	return diagnose_region(dm->context, 0, 0, access, error);
 }
 
 /* The type tells libibverbs that the region has no memory of the program's to keep from forks. */
@@ -158,6 +190,8 @@ static struct ibv_mr *reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t o
 	method_out(&method, UVERBS_ATTR_REG_DM_MR_RESP_LKEY, &mr->ibv.lkey, sizeof(__u32));
 	method_out(&method, UVERBS_ATTR_REG_DM_MR_RESP_RKEY, &mr->ibv.rkey, sizeof(__u32));
 	error = method_call(&method);
+	if (error)
+		refuse(pd->context, error, diagnose_dm_region(dm, offset, length, access, error));
 	mr->ibv.handle = *handle;
 	return mr_unless(error, mr);
 }
@@ -177,6 +211,8 @@ static struct ibv_mr *import_mr(struct ibv_pd *pd, uint32_t handle)
 	method_out(&method, UVERBS_ATTR_QUERY_MR_RESP_RKEY, &mr->ibv.rkey, sizeof(__u32));
 	method_out(&method, UVERBS_ATTR_QUERY_MR_RESP_LENGTH, &length, sizeof(length));
 	error = method_call(&method);
+	if (error && error != EIO)
+		refuse(pd->context, error, TERN_WHY(HANDLE_UNKNOWN, handle));
 	mr->ibv.handle = handle;
 	mr->ibv.length = length;
 	return mr_unless(error, mr);
@@ -184,6 +220,7 @@ static struct ibv_mr *import_mr(struct ibv_pd *pd, uint32_t handle)
 
 static void unimport_mr(struct ibv_mr *mr)
 {
+	user_remove(mr->context, &((struct region *)mr)->user);
 	free(mr);
 }
 
@@ -203,11 +240,14 @@ static int rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *add
 	struct ib_uverbs_rereg_mr_resp response;
 	int error;
 
-	error = command_call(mr->ibv.context, IB_USER_VERBS_CMD_REREG_MR, &command, sizeof(command),
+	error = check_range(mr->ibv.context, TERN_NAME_FLAGS, flags, 1, UINT64_MAX) ?:
+		command_call(mr->ibv.context, IB_USER_VERBS_CMD_REREG_MR, &command, sizeof(command),
 			     &response, sizeof(response));
-	if (!error && flags & IBV_REREG_MR_CHANGE_ACCESS)
+	if (!(flags & IBV_REREG_MR_CHANGE_ACCESS))
+		return error;
+	if (!error)
 		mr->access = access;
-	return error;
+	return mr_explain(mr->ibv.context, error, 0, 0, access);
 }
 
 static int advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,
@@ -215,8 +255,9 @@ static int advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32
 {
 	struct method method;
 
-	if (!count || count > MAX_ADVISED_SGES)
-		return fail_with(EINVAL);
+	if (check_range(pd->context, TERN_NAME_NUM_SGE, count, 1, MAX_ADVISED_SGES) ||
+	    check_flags(pd->context, EINVAL, TERN_NAME_FLAGS, flags, IBV_ADVISE_MR_FLAG_FLUSH))
+		return EINVAL;
 	method_begin(&method, pd->context, UVERBS_OBJECT_MR, UVERBS_METHOD_ADVISE_MR);
 	method_object(&method, UVERBS_ATTR_ADVISE_MR_PD_HANDLE, pd->handle);
 	method_value(&method, UVERBS_ATTR_ADVISE_MR_ADVICE, advice);
@@ -230,7 +271,7 @@ static int dereg_mr(struct verbs_mr *mr)
 	int error = command_destroy(mr->ibv.context, IB_USER_VERBS_CMD_DEREG_MR, mr->ibv.handle);
 
 	if (!error)
-		free(mr);
+		unimport_mr(&mr->ibv);
 	return error;
 }
 
@@ -247,6 +288,9 @@ static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 			     &response, sizeof(response));
 	if (error) {
 		free(mw);
+		if (type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2)
+			refuse(pd->context, error,
+			       TERN_WHY(VALUE_UNSUPPORTED, TERN_NAME_MW_TYPE, type));
 		return null_with(error);
 	}
 	*mw = (struct ibv_mw) {

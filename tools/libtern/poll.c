@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Taking completions, by ibv_poll_cq() or from an extended CQ, and arming a CQ. */
 #include "queues.h"
+#include "why.h"
 
 /* Returns the completion with this index, or NULL if the kernel has not added it yet. */
 static inline struct tern_abi_completion *completion_at(const struct ring *ring, __u32 index)
@@ -33,6 +34,14 @@ static inline void release_slots(struct ring *ring)
 	store_release(ring->shared->consumer, ring->head);
 }
 
+/* @end points behind the @count completions. */
+static COLD void print_reasons(struct ibv_cq *cq, const struct ibv_wc *end, int count)
+{
+	for (const struct ibv_wc *wc = end - count; wc < end; wc++)
+		if (wc->status != IBV_WC_SUCCESS)
+			return why_print(cq->context);
+}
+
 static int poll_cq(struct ibv_cq *cq, int budget, struct ibv_wc *wc)
 {
 	struct ring *ring = &to_cq(cq)->ring;
@@ -61,6 +70,8 @@ static int poll_cq(struct ibv_cq *cq, int budget, struct ibv_wc *wc)
 	if (count)
 		release_slots(ring);
 	ring_unlock(ring);
+	if (count && unlikely(why_is_printed))
+		print_reasons(cq, wc, count);
 	return count;
 }
 
@@ -78,6 +89,8 @@ static int next_poll(struct ibv_cq_ex *ex)
 		release_slots(&cq->ring);
 		ex->wr_id = cq->current.wr_id;
 		ex->status = cq->current.status;
+		if (unlikely(ex->status != IBV_WC_SUCCESS))
+			why_print(ex->context);
 	}
 	return completion ? 0 : ENOENT;
 }
@@ -92,7 +105,7 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 	int error;
 
 	if (unlikely(attr && attr->comp_mask))
-		return fail_with(EINVAL);
+		return check_comp_mask(ex->context, EINVAL, attr->comp_mask, 0);
 	ring_lock(&((struct cq *)ex)->ring);
 	error = next_poll(ex);
 	if (error)

@@ -15,17 +15,25 @@
  *	memory.c, ah.c		regions, windows and address handles
  *	device_memory.c		allocating, importing and copying device memory
  *	domain.c		protection, parent and thread domains
+ *	post_refusal.c		why a post is refused
+ *	diagnose*.c, users.c	why ib_uverbs or ib_core has refused a verb
  *	ring.c, command.c	mapping rings, and calling the kernel
+ *	why.c			reporting reasons to the kernel
+ *	why_print.c		printing them, with TERN_WHY=1
+ *	method.c		building an ioctl
  *	libibverbs.c		the running library's private layout
  *
- * A verb that fails sets errno. If its result is an int, it also returns that number.
+ * A verb that fails sets errno. If its result is an int, it also returns that number. why.h says
+ * how it gives its reason.
  */
 #ifndef LIBTERN_PROVIDER_H
 #define LIBTERN_PROVIDER_H
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <tern_provider.h>
 
@@ -55,6 +63,28 @@ struct device {
 static inline struct device *device_of(struct ibv_context *context)
 {
 	return (struct device *)context->device;
+}
+
+/**
+ * struct context - an open device
+ * @ibv: the program's handle
+ * @users_lock: guards @users
+ * @users: the context's QPs and regions; see users.h
+ * @link: the entry in the list of why_print.c
+ * @removal_printed: why_print.c has said that the device has been removed
+ */
+struct context {
+	struct ibv_context ibv;
+	pthread_mutex_t users_lock; /* no other lock is taken under this */
+
+	LIST_HEAD(, user) users;
+	LIST_ENTRY(context) link;
+	bool removal_printed;
+};
+
+static inline struct context *to_context(struct ibv_context *context)
+{
+	return (struct context *)context;
 }
 
 static inline int fail_with(int error)
@@ -110,6 +140,9 @@ struct mw {
 	__u32 old_rkey;
 	struct mw *next;
 };
+
+/* device_memory.c */
+size_t dm_length(struct ibv_dm *dm);
 
 /* domain.c */
 

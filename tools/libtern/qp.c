@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "command.h"
+#include "diagnose.h"
 #include "queues.h"
 
 #define RSS_ATTRS	(IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH)
@@ -17,13 +18,16 @@
 #define WITH_FLUSH		0x800
 #define WITH_ATOMIC_WRITE	0x1000
 
-/* Returns the opcodes that a program intends to use. No QP offers the bits for an unknown flag. */
+static __u64 send_ops_of(const struct ibv_qp_init_attr_ex *init)
+{
+	return init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS ? init->send_ops_flags : 0;
+}
+
+/* Returns the opcodes that a program intends to use. */
 static __u32 wanted_opcodes(const struct ibv_qp_init_attr_ex *init)
 {
-	__u64 flags = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS ? init->send_ops_flags : 0;
+	__u64 flags = send_ops_of(init);
 
-	if (flags & ~(__u64)(WITH_OPCODE_BITS | WITH_FLUSH | WITH_ATOMIC_WRITE))
-		return UINT32_MAX;
 	return (flags & WITH_OPCODE_BITS) | (flags & WITH_FLUSH ? 1U << WR_FLUSH : 0) |
 	       (flags & WITH_ATOMIC_WRITE ? 1U << WR_ATOMIC_WRITE : 0);
 }
@@ -79,13 +83,21 @@ static int add_rss(struct method *method, struct tern_abi_create_qp *command,
 		   const struct ibv_qp_init_attr_ex *init)
 {
 	const struct ibv_rx_hash_conf *hash = &init->rx_hash_conf;
+	struct ibv_context *context = method->context;
 
-	if ((init->comp_mask & RSS_ATTRS) != RSS_ATTRS || !init->rwq_ind_tbl || init->send_cq)
-		return fail_with(EINVAL);
+	if (check_mask_has(context, init->comp_mask, RSS_ATTRS) ||
+	    check_given(context, TERN_NAME_RWQ_IND_TBL, init->rwq_ind_tbl))
+		return EINVAL;
+	if (init->send_cq)
+		return refuse(context, EINVAL, TERN_WHY(RSS_QP_HAS_QUEUES));
 	if (hash->rx_hash_function != IBV_RX_HASH_FUNC_TOEPLITZ)
-		return fail_with(EOPNOTSUPP);
-	if (hash->rx_hash_key_len != sizeof(command->hash_key) || !hash->rx_hash_key)
-		return fail_with(EINVAL);
+		return refuse(context, EOPNOTSUPP,
+			      TERN_WHY(VALUE_UNSUPPORTED, TERN_NAME_RX_HASH_FUNCTION,
+				       hash->rx_hash_function));
+	if (check_range(context, TERN_NAME_RX_HASH_KEY_LEN, hash->rx_hash_key_len,
+			sizeof(command->hash_key), sizeof(command->hash_key)) ||
+	    check_given(context, TERN_NAME_RX_HASH_KEY, hash->rx_hash_key))
+		return EINVAL;
 
 	command->hash_fields = hash->rx_hash_fields_mask;
 	memcpy(command->hash_key, hash->rx_hash_key, sizeof(command->hash_key));
@@ -134,7 +146,9 @@ static int create_in_kernel(struct qp *qp, struct ibv_qp_init_attr_ex *init,
 	qp->ece.supported = rings->ece_options;
 	qp->ordered_opcodes = rings->ordered_opcodes;
 	/* The kernel's ENOENT means that an object which this type of QP needs was not given. */
-	return error == ENOENT ? EINVAL : error;
+	if (error == ENOENT)
+		error = EINVAL;
+	return error ? refuse(ibv->context, error, diagnose_create_qp(ibv, init, error)) : 0;
 }
 
 static int map_queues(struct qp *qp, const struct ibv_qp_cap *cap, const struct tern_abi_qp *rings)
@@ -174,10 +188,19 @@ static struct qp *alloc_qp(struct ibv_context *context, const struct ibv_qp_init
 	ring_init(&qp->sq.ring, domain_is_single_threaded(pd));
 	ring_init(&qp->rq.ring, domain_is_single_threaded(pd));
 	qp->sq.bypass = device_of(context)->bypass;
+	qp->sq.signal_all = init->sq_sig_all;
+	qp->user.qp = &qp->verbs.ibv;
 	if (init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 		wr_set_operations(qp);
 	domain_hold(used_pd(&qp->verbs.ibv));
 	return qp;
+}
+
+/* Finishes creating or opening a QP. */
+static struct ibv_qp *publish_qp(struct qp *qp)
+{
+	user_add(qp->verbs.ibv.context, &qp->user);
+	return &qp->verbs.ibv;
 }
 
 static void free_qp(struct qp *qp)
@@ -195,8 +218,10 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 	struct qp *qp;
 	int error;
 
-	if (init->comp_mask & ~KNOWN_ATTRS)
-		return null_with(EOPNOTSUPP);
+	if (check_comp_mask(context, EOPNOTSUPP, init->comp_mask, KNOWN_ATTRS) ||
+	    check_flags(context, EOPNOTSUPP, TERN_NAME_SEND_OPS_FLAGS, send_ops_of(init),
+			WITH_OPCODE_BITS | WITH_FLUSH | WITH_ATOMIC_WRITE))
+		return NULL;
 	qp = alloc_qp(context, init);
 	if (!qp)
 		return NULL;
@@ -205,7 +230,7 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 	if (!error) {
 		error = map_queues(qp, &init->cap, &rings);
 		if (!error)
-			return &qp->verbs.ibv;
+			return publish_qp(qp);
 		destroy_in_kernel(&qp->verbs.ibv, &unused);
 	}
 	free_qp(qp);
@@ -241,10 +266,13 @@ static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_at
 	struct qp *qp;
 	int error;
 
-	if (attr->comp_mask & ~(NEEDED_OPEN_ATTRS | IBV_QP_OPEN_ATTR_CONTEXT))
-		return null_with(EOPNOTSUPP);
-	if (~attr->comp_mask & NEEDED_OPEN_ATTRS || attr->qp_type != init.qp_type || !attr->xrcd)
-		return null_with(EINVAL);
+	if (check_comp_mask(context, EOPNOTSUPP, attr->comp_mask,
+			    NEEDED_OPEN_ATTRS | IBV_QP_OPEN_ATTR_CONTEXT) ||
+	    check_mask_has(context, attr->comp_mask, NEEDED_OPEN_ATTRS) ||
+	    check_given(context, TERN_NAME_XRCD, attr->xrcd))
+		return NULL;
+	if (attr->qp_type != init.qp_type)
+		return refuse_object(context, EINVAL, TERN_WHY(QP_TYPE_WRONG, attr->qp_type));
 	if (attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT)
 		init.qp_context = attr->qp_context;
 	qp = alloc_qp(context, &init);
@@ -261,12 +289,14 @@ static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_at
 			     &response, sizeof(response));
 	if (error) {
 		free_qp(qp);
-		return null_with(error);
+		return refuse_object(context, error,
+				     error == EINVAL ? TERN_WHY(XRC_QP_UNKNOWN, attr->qp_num) :
+						       NO_REASON);
 	}
 	qp->verbs.ibv.handle = response.qp_handle;
 	qp->verbs.ibv.qp_num = response.qpn;
 	qp->verbs.ibv.state = IBV_QPS_UNKNOWN;
-	return &qp->verbs.ibv;
+	return publish_qp(qp);
 }
 
 /* A send completion points at its QP, so the QP's completions must go before the QP does. */
@@ -275,8 +305,12 @@ static int destroy_qp(struct ibv_qp *qp)
 	struct ib_uverbs_destroy_qp_resp response = {};
 	int error = destroy_in_kernel(qp, &response);
 
+	if (error == EBUSY)
+		return refuse_for_qp(qp, error,
+				     TERN_WHY(STILL_IN_USE, TERN_NAME_THE_QP, TERN_NAME_QP_USERS));
 	if (error)
 		return error;
+	user_remove(qp->context, &to_qp(qp)->user);
 	await_acks(&qp->mutex, &qp->cond, &qp->events_completed, response.events_reported);
 	poll_forget_qp(qp);
 	free_qp(to_qp(qp));
@@ -287,9 +321,14 @@ static int destroy_qp(struct ibv_qp *qp)
 static int change_membership(struct ibv_qp *qp, __u32 number, const union ibv_gid *gid, __u16 lid)
 {
 	struct ib_uverbs_attach_mcast command = { .qp_handle = qp->handle, .mlid = lid };
+	bool attach = number == IB_USER_VERBS_CMD_ATTACH_MCAST;
+	int error;
 
 	memcpy(command.gid, gid->raw, sizeof(command.gid));
-	return command_call(qp->context, number, &command, sizeof(command), NULL, 0);
+	error = command_call(qp->context, number, &command, sizeof(command), NULL, 0);
+	if (!error)
+		return 0;
+	return refuse_for_qp(qp, error, diagnose_membership(qp, attach, gid, lid, error));
 }
 
 static int attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)

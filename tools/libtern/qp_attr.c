@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Modifying and querying a QP. The kernel reads only the attributes that the mask names. */
 #include "command.h"
+#include "diagnose.h"
 #include "queues.h"
 
 /* The flags and the results of ibv_query_qp_data_in_order(), which older headers lack. */
@@ -105,11 +106,16 @@ static int change_qp(struct ibv_qp *qp, const struct ibv_qp_attr *from, int mask
 		      &response, sizeof(response));
 	method_in(&method, UVERBS_ATTR_UHW_IN, &extras, sizeof(extras));
 	error = method_call(&method);
-	if (!error && mask & IBV_QP_RATE_LIMIT)
+	if (error)
+		return refuse_for_qp(qp, error, diagnose_modify_qp(qp, to_qp(qp)->has_port, from,
+								   mask, error));
+	if (mask & IBV_QP_PORT)
+		to_qp(qp)->has_port = true;
+	if (mask & IBV_QP_RATE_LIMIT)
 		to_qp(qp)->rate_limit = from->rate_limit;
-	if (!error && mask & IBV_QP_STATE && from->qp_state == IBV_QPS_RESET)
+	if (mask & IBV_QP_STATE && from->qp_state == IBV_QPS_RESET)
 		finish_reset(to_qp(qp));
-	return error;
+	return 0;
 }
 
 static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
@@ -120,9 +126,10 @@ static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 /* The kernel counts the true length of each packet, and so needs no typical one. */
 static int modify_qp_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *limit)
 {
-	if (limit->comp_mask ||
-	    (!limit->rate_limit && (limit->max_burst_sz || limit->typical_pkt_sz)))
-		return fail_with(EINVAL);
+	if (check_comp_mask(qp->context, EINVAL, limit->comp_mask, 0))
+		return EINVAL;
+	if (!limit->rate_limit && (limit->max_burst_sz || limit->typical_pkt_sz))
+		return refuse_for_qp(qp, EINVAL, TERN_WHY(BURST_WITHOUT_RATE));
 	return change_qp(qp, &(struct ibv_qp_attr) { .rate_limit = limit->rate_limit },
 			 IBV_QP_RATE_LIMIT, limit->max_burst_sz);
 }

@@ -4,6 +4,7 @@
 #define LIBTERN_QUEUES_H
 
 #include "ring.h"
+#include "users.h"
 
 /**
  * struct cq - a completion queue
@@ -32,10 +33,12 @@ struct cq {
  * struct recv_queue - a QP's or a shared queue of receive requests
  * @ring: the requests
  * @max_sge: the most scatter entries that a request can have
+ * @refusals: the number of posts that have found the queue full
  */
 struct recv_queue {
 	struct ring ring;
 	__u32 max_sge;
+	unsigned long refusals;
 };
 
 /**
@@ -44,21 +47,25 @@ struct recv_queue {
  * @max_sge: the most scatter entries that a request can have
  * @max_inline: the most bytes of inline data that a request can have
  * @bypass: a poller may be watching the ring
+ * @signal_all: every request gets a completion
  * @building: the request that the ibv_wr_*() calls are filling in, or NULL
  * @first_built: the index of the first request since ibv_wr_start()
  * @error: the first error since ibv_wr_start(), or 0
  * @bound: the list of the windows that have been bound since ibv_wr_start()
+ * @refusals: the number of posts that have found the queue full
  */
 struct send_queue {
 	struct ring ring;
 	__u32 max_sge;
 	__u32 max_inline;
 	bool bypass;
+	bool signal_all;
 
 	struct tern_abi_send *building;
 	__u32 first_built;
 	int error;
 	struct mw *bound;
+	unsigned long refusals;
 };
 
 /**
@@ -80,6 +87,8 @@ struct qp {
 	struct ece ece;
 	__u32 ordered_opcodes;	/* as in struct tern_abi_qp */
 	__u32 rate_limit;	/* which the kernel's QUERY_QP does not report */
+	bool has_port;		/* a modification has named the port */
+	struct user user;
 };
 
 struct srq {
@@ -122,7 +131,7 @@ void poll_set_operations(struct ibv_cq_ex *cq);
 /* Removes a QP's completions from its CQs, as a card's provider does at a reset. */
 void poll_forget_qp(struct ibv_qp *qp);
 
-/* recv.c: adds requests to a queue, and rings no doorbell. Returns 0 or an errno. */
+/* recv.c: adds requests to a queue, with no doorbell and no reason. Returns 0 or an errno. */
 int recv_post(struct recv_queue *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 
 /* wr.c */

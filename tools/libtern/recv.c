@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Posting receive requests. The kernel finds them by itself, unless it has to flush them. */
 #include "doorbell.h"
-#include "queues.h"
+#include "post_refusal.h"
 
 static inline bool is_full(struct ring *ring)
 {
@@ -60,9 +60,11 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 
 	if (unlikely(!rq->ring.shared || is_in_reset(qp))) {
 		*bad_wr = wr;
-		return fail_with(EINVAL);
+		return refuse_qp_receive(to_qp(qp));
 	}
 	error = recv_post(rq, wr, bad_wr);
+	if (unlikely(error))
+		refuse_receive(qp->context, qp, rq, QUEUE_OF_QP, *bad_wr, error);
 
 	/* Either this sees that the QP has failed, or the kernel's flush sees the requests. */
 	full_barrier();
@@ -75,7 +77,12 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 
 static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return recv_post(&to_srq(srq)->rq, wr, bad_wr);
+	struct recv_queue *rq = &to_srq(srq)->rq;
+	int error = recv_post(rq, wr, bad_wr);
+
+	if (unlikely(error))
+		refuse_receive(srq->context, NULL, rq, QUEUE_OF_SRQ, *bad_wr, error);
+	return error;
 }
 
 struct verb recv_verbs[] = {

@@ -52,9 +52,12 @@ int send_submit(struct qp *qp)
 			return 0;
 	}
 	error = ring_doorbell(&qp->verbs.ibv, TERN_METHOD_QP_SEND_DOORBELL);
-	/* A QP that is not ready to send has discarded the requests, so their slots are free. */
-	if (unlikely(error == EINVAL))
-		store_release(ring->head, tail);
+	if (unlikely(error)) {
+		/* A QP that is not ready to send has discarded the requests in these slots. */
+		if (error == EINVAL)
+			store_release(ring->head, tail);
+		why_print(qp->verbs.ibv.context);
+	}
 	return error;
 }
 
@@ -80,18 +83,18 @@ static void copy_operands(const struct qp *qp, struct tern_abi_send *request,
 	}
 }
 
-static int copy_message(const struct send_queue *sq, struct tern_abi_send *request,
-			const struct ibv_send_wr *wr)
+static int copy_message(struct qp *qp, struct tern_abi_send *request, const struct ibv_send_wr *wr)
 {
-	int error = wr->num_sge < 0 ? fail_with(EINVAL) : 0;
+	const struct ibv_sge *sges = wr->sg_list;
 
-	if (!(wr->send_flags & IBV_SEND_INLINE))
-		return send_set_sges(sq, request, wr->sg_list, wr->num_sge);
+	if (!(wr->send_flags & IBV_SEND_INLINE) || unlikely(wr->num_sge < 0))
+		return send_set_sges(qp, request, sges, (unsigned int)wr->num_sge);
 
-	for (int i = 0; !error && i < wr->num_sge; i++)
-		error = send_append_inline(sq, request, (void *)(uintptr_t)wr->sg_list[i].addr,
-					   wr->sg_list[i].length);
-	return error;
+	for (int i = 0; i < wr->num_sge; i++)
+		if (!send_append_inline(&qp->sq, request, (void *)(uintptr_t)sges[i].addr,
+					sges[i].length))
+			return refuse_inline_sges(qp, sges, wr->num_sge);
+	return 0;
 }
 
 /* A FLUSH has operands that only ibv_wr_flush() can give. */
@@ -100,9 +103,9 @@ static int add_request(struct qp *qp, const struct ibv_send_wr *wr, enum ibv_mw_
 	struct tern_abi_send *request = send_next_slot(&qp->sq);
 
 	if (!request)
-		return fail_with(ENOMEM);
+		return refuse_full_send_queue(qp);
 	if (unlikely((unsigned int)wr->opcode > WR_ATOMIC_WRITE || (int)wr->opcode == WR_FLUSH))
-		return fail_with(EINVAL);
+		return refuse_opcode(qp, wr->opcode);
 
 	request->wr_id = wr->wr_id;
 	request->opcode = wr->opcode;
@@ -113,12 +116,12 @@ static int add_request(struct qp *qp, const struct ibv_send_wr *wr, enum ibv_mw_
 		return 0;
 	if (unlikely(wr->opcode == IBV_WR_BIND_MW)) {
 		if (!wr->bind_mw.mw || wr->bind_mw.mw->type != window_type)
-			return fail_with(EINVAL);
+			return refuse_window(qp, wr->bind_mw.mw);
 		send_set_bind(request, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
 		return 0;
 	}
 	copy_operands(qp, request, wr);
-	return copy_message(&qp->sq, request, wr);
+	return copy_message(qp, request, wr);
 }
 
 static inline int post_requests(struct qp *qp, struct ibv_send_wr *first,
@@ -130,7 +133,7 @@ static inline int post_requests(struct qp *qp, struct ibv_send_wr *first,
 
 	if (unlikely(!ring->shared)) {
 		*bad_wr = first;
-		return fail_with(EINVAL);
+		return refuse_no_send_queue(qp);
 	}
 
 	ring_lock(ring);

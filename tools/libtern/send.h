@@ -6,7 +6,7 @@
 #ifndef LIBTERN_SEND_H
 #define LIBTERN_SEND_H
 
-#include "queues.h"
+#include "post_refusal.h"
 
 /* Returns the slot for the next request, or NULL if the ring is full. */
 static inline struct tern_abi_send *send_next_slot(struct send_queue *sq)
@@ -18,14 +18,14 @@ static inline struct tern_abi_send *send_next_slot(struct send_queue *sq)
 	return ring_slot(ring, ring->tail);
 }
 
-/* The functions that give a request its message return 0 or EINVAL. */
-static inline int send_set_sges(const struct send_queue *sq, struct tern_abi_send *request,
+/* Returns 0, or refuses the request. */
+static inline int send_set_sges(struct qp *qp, struct tern_abi_send *request,
 				const struct ibv_sge *sges, size_t count)
 {
 	struct ibv_sge *copies = (struct ibv_sge *)(request + 1);
 
-	if (unlikely(count > sq->max_sge))
-		return fail_with(EINVAL);
+	if (unlikely(count > qp->sq.max_sge))
+		return refuse_sges(qp, count);
 	request->count = count;
 	if (count == 1)
 		*copies = *sges;
@@ -34,15 +34,16 @@ static inline int send_set_sges(const struct send_queue *sq, struct tern_abi_sen
 	return 0;
 }
 
-static inline int send_append_inline(const struct send_queue *sq, struct tern_abi_send *request,
-				     const void *bytes, size_t length)
+/* Returns false if the bytes do not fit. */
+static inline bool send_append_inline(const struct send_queue *sq, struct tern_abi_send *request,
+				      const void *bytes, size_t length)
 {
 	if (unlikely(length > sq->max_inline - request->count))
-		return fail_with(EINVAL);
+		return false;
 	if (length)
 		memcpy((char *)(request + 1) + request->count, bytes, length);
 	request->count += length;
-	return 0;
+	return true;
 }
 
 static inline void send_set_destination(struct tern_abi_send *request, const struct ibv_ah *ah,

@@ -61,19 +61,27 @@ static int create_in_kernel(struct srq *srq, struct ibv_srq_init_attr_ex *init)
 	return error;
 }
 
+static int check_srq_attr(struct ibv_context *context, const struct ibv_srq_init_attr_ex *init)
+{
+	if (check_comp_mask(context, EOPNOTSUPP, init->comp_mask, IBV_SRQ_INIT_ATTR_RESERVED - 1))
+		return EOPNOTSUPP;
+	if (type_of(init) == IBV_SRQT_BASIC)
+		return check_mask_has(context, init->comp_mask, IBV_SRQ_INIT_ATTR_PD);
+	if (type_of(init) != IBV_SRQT_XRC)
+		return refuse(context, EOPNOTSUPP,
+			      TERN_WHY(VALUE_UNSUPPORTED, TERN_NAME_SRQ_TYPE, type_of(init)));
+	return check_mask_has(context, init->comp_mask, IBV_SRQ_INIT_ATTR_PD | XRC_ATTRS) ?:
+	       check_given(context, TERN_NAME_XRCD, init->xrcd) ?:
+	       check_given(context, TERN_NAME_CQ, init->cq);
+}
+
 static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *init)
 {
 	struct srq *srq;
 	int error;
 
-	if (init->comp_mask >= IBV_SRQ_INIT_ATTR_RESERVED ||
-	    (type_of(init) != IBV_SRQT_BASIC && type_of(init) != IBV_SRQT_XRC))
-		return null_with(EOPNOTSUPP);
-	if (type_of(init) == IBV_SRQT_XRC &&
-	    ((init->comp_mask & XRC_ATTRS) != XRC_ATTRS || !init->xrcd || !init->cq))
-		return null_with(EINVAL);
-	if (!(init->comp_mask & IBV_SRQ_INIT_ATTR_PD))
-		return null_with(EINVAL);
+	if (check_srq_attr(context, init))
+		return NULL;
 
 	srq = calloc(1, sizeof(*srq));
 	if (!srq)
@@ -157,7 +165,7 @@ static int destroy_srq(struct ibv_srq *ibv)
 	int error = destroy_in_kernel(srq, &response);
 
 	if (error)
-		return error;
+		return refuse_if_busy(ibv->context, error, ibv, TERN_NAME_THE_SRQ, TERN_NAME_QPS);
 	await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed, response.events_reported);
 	domain_release(ibv->pd);
 	ring_unmap(&srq->rq.ring);

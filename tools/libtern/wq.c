@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Work queues, and the indirection tables through which an RSS QP uses them. */
 #include "command.h"
-#include "queues.h"
+#include "diagnose.h"
+#include "post_refusal.h"
+
+#define KNOWN_WQ_ATTRS	(IBV_WQ_ATTR_STATE | IBV_WQ_ATTR_CURR_STATE | IBV_WQ_ATTR_FLAGS)
 
 struct wq {
 	struct ibv_wq ibv;
@@ -26,6 +29,9 @@ static int post_wq_recv(struct ibv_wq *wq, struct ibv_recv_wr *wr, struct ibv_re
 	const struct ib_uverbs_ex_modify_wq doorbell = { .attr_mask = IBV_WQ_ATTR_FLAGS };
 	struct recv_queue *rq = &to_wq(wq)->rq;
 	int error = recv_post(rq, wr, bad_wr);
+
+	if (unlikely(error))
+		refuse_receive(wq->context, NULL, rq, QUEUE_OF_WQ, *bad_wr, error);
 
 	/* Either this sees that the queue has failed, or the kernel's flush sees the requests. */
 	full_barrier();
@@ -73,7 +79,10 @@ static int create_in_kernel(struct wq *wq, struct ibv_wq_init_attr *init, struct
 	method_out(&method, UVERBS_ATTR_UHW_OUT, rings, sizeof(*rings));
 	error = method_call(&method);
 	ibv->handle = *handle;
-	return error;
+	if (error == EINVAL && init->wq_type != IBV_WQT_RQ)
+		return refuse(ibv->context, error,
+			      TERN_WHY(VALUE_UNSUPPORTED, TERN_NAME_WQ_TYPE, init->wq_type));
+	return error ? refuse(ibv->context, error, diagnose_raw_verb(ibv->context, error)) : 0;
 }
 
 static struct ibv_wq *create_wq(struct ibv_context *context, struct ibv_wq_init_attr *init)
@@ -83,10 +92,10 @@ static struct ibv_wq *create_wq(struct ibv_context *context, struct ibv_wq_init_
 	__u32 unused;
 	int error;
 
-	if (init->comp_mask & ~IBV_WQ_INIT_ATTR_FLAGS)
-		return null_with(EOPNOTSUPP);
-	if (!init->pd || !init->cq)
-		return null_with(EINVAL);
+	if (check_comp_mask(context, EOPNOTSUPP, init->comp_mask, IBV_WQ_INIT_ATTR_FLAGS) ||
+	    check_given(context, TERN_NAME_PD, init->pd) ||
+	    check_given(context, TERN_NAME_CQ, init->cq))
+		return NULL;
 	wq = calloc(1, sizeof(*wq));
 	if (!wq)
 		return NULL;
@@ -126,9 +135,14 @@ static int modify_wq(struct ibv_wq *wq, struct ibv_wq_attr *attr)
 	int error;
 
 	/* ib_uverbs refuses an unknown state too, but then leaks its reference to the queue. */
-	if ((attr->attr_mask & IBV_WQ_ATTR_STATE && attr->wq_state > IBV_WQS_ERR) ||
-	    (attr->attr_mask & IBV_WQ_ATTR_CURR_STATE && attr->curr_wq_state > IBV_WQS_ERR))
-		return fail_with(EINVAL);
+	if (attr->attr_mask & IBV_WQ_ATTR_STATE &&
+	    check_range(wq->context, TERN_NAME_WQ_STATE, attr->wq_state, 0, IBV_WQS_ERR))
+		return EINVAL;
+	if (attr->attr_mask & IBV_WQ_ATTR_CURR_STATE &&
+	    check_range(wq->context, TERN_NAME_CURR_WQ_STATE, attr->curr_wq_state, 0, IBV_WQS_ERR))
+		return EINVAL;
+	if (check_range(wq->context, TERN_NAME_ATTR_MASK, attr->attr_mask, 1, KNOWN_WQ_ATTRS))
+		return EINVAL;
 
 	error = modify_in_kernel(wq, (struct ib_uverbs_ex_modify_wq) {
 		.attr_mask = attr->attr_mask,
@@ -151,7 +165,7 @@ static int destroy_wq(struct ibv_wq *wq)
 	int error = destroy_in_kernel(wq, &events_reported);
 
 	if (error)
-		return error;
+		return refuse_if_busy(wq->context, error, wq, TERN_NAME_THE_WQ, TERN_NAME_TABLES);
 	await_acks(&wq->mutex, &wq->cond, &wq->events_completed, events_reported);
 	forget_wq_completions(wq);
 	domain_release(wq->pd);
@@ -188,10 +202,10 @@ static struct ibv_rwq_ind_table *create_rwq_ind_table(struct ibv_context *contex
 	struct ibv_rwq_ind_table *table;
 	int error;
 
-	if (init->comp_mask)
-		return null_with(EOPNOTSUPP);
-	if (init->log_ind_tbl_size > IB_USER_VERBS_MAX_LOG_IND_TBL_SIZE)
-		return null_with(EINVAL);
+	if (check_comp_mask(context, EOPNOTSUPP, init->comp_mask, 0) ||
+	    check_range(context, TERN_NAME_LOG_IND_TBL_SIZE, init->log_ind_tbl_size, 0,
+			IB_USER_VERBS_MAX_LOG_IND_TBL_SIZE))
+		return NULL;
 	table = calloc(1, sizeof(*table));
 	if (!table)
 		return NULL;
@@ -199,7 +213,7 @@ static struct ibv_rwq_ind_table *create_rwq_ind_table(struct ibv_context *contex
 	error = create_table_in_kernel(context, init, &response);
 	if (error) {
 		free(table);
-		return null_with(error);
+		return refuse_object(context, error, diagnose_raw_verb(context, error));
 	}
 	table->context = context;
 	table->ind_tbl_handle = response.ind_tbl_handle;
@@ -216,9 +230,11 @@ static int destroy_rwq_ind_table(struct ibv_rwq_ind_table *table)
 				 sizeof(command), NULL, 0);
 
 	error = destroy_result(error);
-	if (!error)
-		free(table);
-	return error;
+	if (error)
+		return refuse_if_busy(table->context, error, table, TERN_NAME_THE_TABLE,
+				      TERN_NAME_QPS);
+	free(table);
+	return 0;
 }
 
 struct verb wq_verbs[] = {

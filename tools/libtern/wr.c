@@ -6,9 +6,14 @@
  */
 #include "send.h"
 
+static struct qp *qp_of(struct ibv_qp_ex *qp)
+{
+	return to_qp(&qp->qp_base);
+}
+
 static struct send_queue *queue_of(struct ibv_qp_ex *qp)
 {
-	return &to_qp(&qp->qp_base)->sq;
+	return &qp_of(qp)->sq;
 }
 
 static void record(struct send_queue *sq, int error)
@@ -26,7 +31,7 @@ static inline struct tern_abi_send *begin_request(struct ibv_qp_ex *qp, __u8 opc
 	struct tern_abi_send *request = unlikely(sq->error) ? NULL : send_next_slot(sq);
 
 	if (!request) {
-		record(sq, ENOMEM);
+		record(sq, sq->error ?: refuse_full_send_queue(qp_of(qp)));
 		return NULL;
 	}
 	*request = (struct tern_abi_send) {
@@ -44,7 +49,8 @@ static inline struct tern_abi_send *current_request(struct ibv_qp_ex *qp)
 {
 	struct send_queue *sq = queue_of(qp);
 
-	record(sq, sq->building ? 0 : EINVAL);
+	if (unlikely(!sq->building))
+		record(sq, sq->error ?: refuse_early_setter(qp_of(qp)));
 	return sq->building;
 }
 
@@ -68,7 +74,7 @@ static void wr_start(struct ibv_qp_ex *qp)
 	sq->first_built = sq->ring.tail;
 	sq->building = NULL;
 	sq->bound = NULL;
-	sq->error = sq->ring.shared ? 0 : EINVAL;
+	sq->error = sq->ring.shared ? 0 : refuse_no_send_queue(qp_of(qp));
 }
 
 /* A program may build a dropped batch again from its windows' keys, so those go back. */
@@ -100,7 +106,7 @@ static int wr_complete(struct ibv_qp_ex *qp)
 	} else {
 		/* Once the requests are posted, another thread may free their windows. */
 		settle_binds(sq->bound, false);
-		error = send_submit(to_qp(&qp->qp_base));
+		error = send_submit(qp_of(qp));
 	}
 	return error ? fail_with(error) : 0;
 }
@@ -141,7 +147,8 @@ static void wr_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
 	struct send_queue *sq = queue_of(qp);
 	struct mw *window = (struct mw *)mw;
 
-	record(sq, mw->type == IBV_MW_TYPE_2 ? 0 : EINVAL);
+	if (mw->type != IBV_MW_TYPE_2)
+		record(sq, sq->error ?: refuse_window(qp_of(qp), mw));
 	if (sq->error)
 		return;
 	if (!window->in_batch) {
@@ -224,7 +231,7 @@ static void wr_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv
 
 	if (request) {
 		request->flags &= ~IBV_SEND_INLINE;
-		record(queue_of(qp), send_set_sges(queue_of(qp), request, sges, count));
+		record(queue_of(qp), send_set_sges(qp_of(qp), request, sges, count));
 	}
 }
 
@@ -244,7 +251,8 @@ static void wr_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 	request->flags |= IBV_SEND_INLINE;
 	request->count = 0;
 	for (size_t i = 0; i < count; i++)
-		record(sq, send_append_inline(sq, request, buffers[i].addr, buffers[i].length));
+		if (!send_append_inline(sq, request, buffers[i].addr, buffers[i].length))
+			return record(sq, refuse_inline_buffers(qp_of(qp), buffers, count));
 }
 
 static void wr_set_inline_data(struct ibv_qp_ex *qp, void *addr, size_t length)
