@@ -57,11 +57,13 @@ tern_udp-y := $(addprefix drivers/packet/udp/, \
 	frame.o nat.o port.o receive.o send.o)
 
 tern_ibta-y := $(addprefix drivers/ibta/, \
-	agreement.o cnp.o counters.o main.o multicast.o prediction.o receive.o unreliable.o verbs.o)
-tern_ibta-y += $(addprefix drivers/ibta/common/, backlog.o header.o message.o writer.o)
+	agreement.o cnp.o counters.o drop.o main.o multicast.o prediction.o receive.o unreliable.o \
+	verbs.o)
+tern_ibta-y += $(addprefix drivers/ibta/common/, backlog.o explain.o header.o message.o writer.o)
 tern_ibta-y += $(addprefix drivers/ibta/rc/, \
-	completer.o gbn_requester.o gbn_responder.o policy.o rd_atomic.o requester.o responder.o \
-	responses.o selective_completer.o selective_requester.o selective_responder.o)
+	completer.o explain.o gbn_requester.o gbn_responder.o policy.o rd_atomic.o requester.o \
+	responder.o responses.o selective_completer.o selective_requester.o selective_responder.o \
+	stall.o)
 
 tern_roce-y := $(addprefix drivers/roce/, \
 	binding.o gid.o icrc.o interface.o main.o multicast_deliver.o multicast_join.o netdev.o \

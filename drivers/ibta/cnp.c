@@ -66,7 +66,7 @@ static bool cnp_slow_down(struct tern_hca_qp *q)
 void tern_cnp_receive(struct tern_hca_qp *q, const struct tern_packet *pkt)
 {
 	if (pkt->payload_len != CNP_PAYLOAD)
-		tern_count(q->qp.dev, TERN_RX_MALFORMED);
+		tern_control_drop(q, pkt);
 	else if (READ_ONCE(q->req.flow->link->ops->dcqcn->rp_enable) && cnp_slow_down(q))
 		tern_count(q->qp.dev, TERN_RP_CNP_HANDLED);
 	else

@@ -7,11 +7,16 @@
  * while IPoIB detaches its QPs with RTNL held.
  */
 #include <linux/rhashtable.h>
+#include <tern_reasons/link.h>
+#include <tern_reasons/transport.h>
 
 #include "multicast.h"
 
 /* The limit is needed because uverbs keeps an uncharged entry for each LID that a QP uses. */
 #define MAX_ATTACHMENTS	4
+
+/* The limits, as TERN_REASON_MULTICAST_LIMIT numbers them. */
+enum { LIMIT_GROUPS, LIMIT_MEMBERS, LIMIT_ATTACHMENTS };
 
 struct tern_groups {
 	struct mutex lock;	/* guards changes to the table, and to each group in it */
@@ -88,23 +93,23 @@ static struct tern_membership *mcast_find_membership(struct tern_group *group, u
 }
 
 /* Takes over the membership in *@offered, and clears that pointer, if the group needs it. */
-static int mcast_add_member(struct tern_group *group, struct ib_qp *ibqp,
-			    struct tern_membership **offered)
+static struct tern_why mcast_add_member(struct tern_group *group, struct ib_qp *ibqp,
+					struct tern_membership **offered)
 {
 	struct tern_member *member = mcast_find_member(group, ibqp);
 
 	if (member) {
 		if (member->attachments == MAX_ATTACHMENTS)
-			return -ENOMEM;
+			return TERN_WHY(MULTICAST_LIMIT, MAX_ATTACHMENTS, LIMIT_ATTACHMENTS);
 		member->attachments++;
-		return 0;
+		return TERN_NOTHING_WRONG;
 	}
 
 	if (group->member_count == TERN_MAX_GROUP_QPS)
-		return -ENOMEM;
+		return TERN_WHY(MULTICAST_LIMIT, TERN_MAX_GROUP_QPS, LIMIT_MEMBERS);
 	member = kzalloc_obj(*member, GFP_KERNEL_ACCOUNT);
 	if (!member)
-		return -ENOMEM;
+		return TERN_WHY(NO_KERNEL_MEMORY);
 
 	member->qp = tern_qp_find(to_tern_device(ibqp->device), ibqp->qp_num);
 	member->network = (*offered)->network;
@@ -116,7 +121,7 @@ static int mcast_add_member(struct tern_group *group, struct ib_qp *ibqp,
 	/* Adding at the head keeps a delivery in progress from meeting the same QP twice. */
 	hlist_add_head_rcu(&member->node, &group->members);
 	group->member_count++;
-	return 0;
+	return TERN_NOTHING_WRONG;
 }
 
 /* Returns the membership if no other member needs it, or else NULL. */
@@ -138,8 +143,8 @@ static int ibta_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct tern_hca *hca = to_tern_hca(to_tern_device(ibqp->device));
 	struct tern_membership *spare = hca->ops->join_group(hca, gid, lid);
+	struct tern_why why = TERN_WHY(NO_KERNEL_MEMORY);
 	struct tern_group *group;
-	int err = -ENOMEM;
 
 	if (IS_ERR(spare))
 		return PTR_ERR(spare);
@@ -147,14 +152,16 @@ static int ibta_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	mutex_lock(&hca->groups->lock);
 	group = tern_group_find(hca, gid) ?: mcast_add_group(hca->groups, gid);
 	if (group) {
-		err = mcast_add_member(group, ibqp, &spare);
+		why = mcast_add_member(group, ibqp, &spare);
 		mcast_remove_empty_group(hca->groups, group);
+	} else if (hca->groups->count == TERN_MAX_GROUPS) {
+		why = TERN_WHY(MULTICAST_LIMIT, TERN_MAX_GROUPS, LIMIT_GROUPS);
 	}
 	mutex_unlock(&hca->groups->lock);
 
 	if (spare)
 		hca->ops->leave_group(hca, spare);
-	return err;
+	return why.reason ? tern_refuse(ibqp->device, -ENOMEM, why) : 0;
 }
 
 static int ibta_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
@@ -163,7 +170,6 @@ static int ibta_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	struct tern_membership *spare = NULL;
 	struct tern_member *member;
 	struct tern_group *group;
-	int err = -EINVAL;
 
 	mutex_lock(&hca->groups->lock);
 	group = tern_group_find(hca, gid);
@@ -171,13 +177,16 @@ static int ibta_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	if (member) {
 		spare = mcast_remove_member(group, member);
 		mcast_remove_empty_group(hca->groups, group);
-		err = 0;
 	}
 	mutex_unlock(&hca->groups->lock);
 
 	if (spare)
 		hca->ops->leave_group(hca, spare);
-	return err;
+	if (member)
+		return 0;
+	return tern_refuse(ibqp->device, -EINVAL,
+			   TERN_WHY(NOT_ATTACHED, ibqp->qp_num, tern_gid_half(gid, 0),
+				    tern_gid_half(gid, 1)));
 }
 
 static const struct ib_device_ops group_ops = {

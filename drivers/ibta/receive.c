@@ -7,6 +7,7 @@
 #include <tern/core/crc32.h>
 #include <tern/core/inject.h>
 
+#include "drop.h"
 #include "ibta.h"
 #include "multicast.h"
 #include "reader.h"
@@ -122,11 +123,11 @@ static bool ibta_next_packet(struct tern_reader *reader)
 		in->index++;
 
 		if (!ibta_parse_packet(reader, &env, len))
-			tern_count(&reader->hca->dev, TERN_RX_MALFORMED);
+			tern_drop_damaged(reader->hca, in, len, TERN_TRUNCATED);
 		else if (!ibta_is_intact(reader, &env, len))
-			tern_count(&reader->hca->dev, TERN_RX_BAD_CRC);
+			tern_drop_damaged(reader->hca, in, len, TERN_WRONG_ICRC);
 		else if (!in->pkt.traits)
-			tern_count(&reader->hca->dev, TERN_RX_MALFORMED);
+			tern_drop_damaged(reader->hca, in, len, TERN_INVALID_BTH);
 		else
 			return true;
 	}
@@ -156,24 +157,6 @@ static noinline bool ibta_takes_other_pkey(const struct tern_hca_qp *q, u16 pkey
 	       (q->qp.type == IB_QPT_GSI && tern_pkey_find(hca->pkeys, hca->pkey_count, pkey) >= 0);
 }
 
-/* Counts a dropped packet, and tells the link layer of a wrong P_Key or Q_Key. */
-static noinline void ibta_refuse(struct tern_hca_qp *q, const struct tern_inbound *in,
-				 unsigned int reason)
-{
-	struct tern_hca *hca = to_tern_hca(q->qp.dev);
-	struct tern_violation violation = {
-		.av = &in->arrival->av,
-		.reason = reason,
-		.key = reason == TERN_RX_BAD_PKEY ? in->pkt.pkey : in->pkt.qkey,
-		.src_qpn = in->pkt.traits & TERN_DETH ? in->pkt.src_qpn : 0,
-		.dest_qpn = q->qp.qpn,
-	};
-
-	tern_count(&hca->dev, reason);
-	if (hca->ops->violated && (reason == TERN_RX_BAD_PKEY || reason == TERN_RX_BAD_QKEY))
-		hca->ops->violated(hca, &violation);
-}
-
 /* Checks a packet against its QP. Returns the counter for dropping it, or TERN_NO_COUNTER. */
 static __always_inline unsigned int ibta_check_packet(struct tern_hca_qp *q,
 						      const struct tern_inbound *in)
@@ -200,6 +183,21 @@ static __always_inline unsigned int ibta_check_packet(struct tern_hca_qp *q,
 	return TERN_NO_COUNTER;
 }
 
+/* Takes note of a connection's first requests. Returns false if the request has been dropped. */
+static noinline bool ibta_establish(struct tern_hca_qp *q, const struct tern_inbound *in)
+{
+	/* An XRC initiator takes no requests, and so is never established. */
+	if (q->qp.type == IB_QPT_XRC_INI) {
+		tern_drop_at_qp(q, in, TERN_RX_MALFORMED);
+		return false;
+	}
+	if (!q->resp.established && tern_qp_state(&q->qp) == IB_QPS_RTR)
+		tern_event_raise(&q->qp.events, IB_EVENT_COMM_EST);
+	q->resp.established = true;
+	q->resp.in_step = !q->reliable || tern_rc_check_first_psn(q, &in->pkt);
+	return true;
+}
+
 static void ibta_deliver_request(struct tern_hca_qp *q, const struct tern_inbound *in)
 {
 	if (q->service == IB_OPCODE_UD) {
@@ -207,16 +205,8 @@ static void ibta_deliver_request(struct tern_hca_qp *q, const struct tern_inboun
 		return;
 	}
 
-	if (unlikely(!q->resp.established)) {
-		/* An XRC initiator takes no requests, and so is never established. */
-		if (q->qp.type == IB_QPT_XRC_INI) {
-			tern_count(q->qp.dev, TERN_RX_MALFORMED);
-			return;
-		}
-		q->resp.established = true;
-		if (tern_qp_state(&q->qp) == IB_QPS_RTR)
-			tern_event_raise(&q->qp.events, IB_EVENT_COMM_EST);
-	}
+	if (unlikely(!q->resp.in_step) && !ibta_establish(q, in))
+		return;
 	if (q->reliable)
 		tern_rc_receive_request(q, in);
 	else
@@ -272,7 +262,7 @@ static bool ibta_deliver_run(struct tern_reader *reader)
 	bool more;
 
 	if (!qp) {
-		tern_count(dev, TERN_RX_NO_QP);
+		tern_drop_for_no_qp(reader->hca, &reader->in);
 		return ibta_next_packet(reader);
 	}
 
@@ -282,7 +272,7 @@ static bool ibta_deliver_run(struct tern_reader *reader)
 		unsigned int refusal = ibta_check_packet(to_hca_qp(qp), &reader->in);
 
 		if (unlikely(refusal != TERN_NO_COUNTER))
-			ibta_refuse(to_hca_qp(qp), &reader->in, refusal);
+			tern_drop_at_qp(to_hca_qp(qp), &reader->in, refusal);
 		else
 			ibta_deliver(reader, to_hca_qp(qp));
 		more = ibta_next_packet(reader);
@@ -315,7 +305,7 @@ static bool ibta_deliver_to_members(struct tern_hca *hca, const struct tern_inbo
 		if (refusal == TERN_NO_COUNTER)
 			tern_ud_receive(to_hca_qp(member->qp), in);
 		else
-			ibta_refuse(to_hca_qp(member->qp), in, refusal);
+			tern_drop_at_qp(to_hca_qp(member->qp), in, refusal);
 		tern_side_progress(side);
 		spin_unlock(&side->lock);
 	}
@@ -324,12 +314,15 @@ static bool ibta_deliver_to_members(struct tern_hca *hca, const struct tern_inbo
 
 static noinline bool ibta_deliver_to_group(struct tern_reader *reader)
 {
+	const struct tern_av *av = &reader->in.arrival->av;
 	const struct tern_packet *pkt = &reader->in.pkt;
+	struct tern_device *dev = &reader->hca->dev;
 
 	if (pkt->dest_qpn != IB_MULTICAST_QPN || !(pkt->traits & TERN_DETH))
-		tern_count(&reader->hca->dev, TERN_RX_MALFORMED);
+		tern_drop(dev, TERN_RX_MALFORMED,
+			  TERN_WHY(MULTICAST_INVALID, TERN_ADDRESS(av, dgid)));
 	else if (!ibta_deliver_to_members(reader->hca, &reader->in))
-		tern_count(&reader->hca->dev, TERN_RX_NO_QP);
+		tern_drop(dev, TERN_RX_NO_QP, TERN_WHY(GROUP_HAS_NO_QP, TERN_ADDRESS(av, dgid)));
 	return ibta_next_packet(reader);
 }
 
@@ -353,7 +346,8 @@ void tern_hca_receive(struct tern_hca *hca, struct sk_buff *skb, u32 offset,
 	reader.in.index = -1;
 
 	if (arrival->packet_len < TERN_MIN_PACKET_LEN || !reader.len) {
-		tern_count(&hca->dev, TERN_RX_MALFORMED);
+		tern_drop_damaged(hca, &reader.in, min(arrival->packet_len, reader.len),
+				  TERN_TRUNCATED);
 		return;
 	}
 

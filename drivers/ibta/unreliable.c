@@ -5,6 +5,12 @@
  */
 #include "ibta.h"
 
+static __cold noinline void ud_fail_too_long(struct tern_qp *qp, struct tern_send_wqe *wqe, u32 mtu)
+{
+	tern_send_fail(qp, wqe, IB_WC_LOC_LEN_ERR,
+		       TERN_WHY(DATAGRAM_EXCEEDS_MTU, wqe->length, mtu));
+}
+
 static struct tern_send_wqe *unreliable_next_wqe(struct tern_hca_qp *q)
 {
 	const struct tern_hca_ops *ops = tern_flow_hca(q->req.flow)->ops;
@@ -20,9 +26,12 @@ static struct tern_send_wqe *unreliable_next_wqe(struct tern_hca_qp *q)
 
 	wqe->psn = q->req.next_psn;
 	wqe->packets = tern_packet_count(wqe->length, q->mtu_shift);
-	if (q->service == IB_OPCODE_UD &&
-	    wqe->length > ib_mtu_enum_to_int(ops->active_mtu(qp->dev)))
-		wqe->status = IB_WC_LOC_LEN_ERR;
+	if (q->service == IB_OPCODE_UD) {
+		u32 mtu = ib_mtu_enum_to_int(ops->active_mtu(qp->dev));
+
+		if (wqe->length > mtu)
+			ud_fail_too_long(qp, wqe, mtu);
+	}
 	return wqe;
 }
 
@@ -77,6 +86,29 @@ void tern_unreliable_send(struct tern_hca_qp *q)
 	tern_burst_end(&burst);
 }
 
+/* Drops a request, and fails the QP only if its own receive is at fault. */
+static __cold noinline void unreliable_refuse(struct tern_hca_qp *q, const struct tern_packet *pkt,
+					      enum tern_request_error error)
+{
+	struct tern_why why = tern_request_why(q, pkt, error);
+
+	if (error == TERN_SHORT_RECEIVE || error == TERN_BAD_RECEIVE)
+		tern_responder_fail(q, error, &why);
+	else if (error == TERN_NO_RECEIVE)
+		tern_qp_drop(&q->qp, TERN_OUT_OF_BUFFER, why);
+	/* The rest of a message that has been dropped needs no reason of its own. */
+	else if (error == TERN_BAD_OPCODE && !q->resp.message.kind)
+		tern_count(q->qp.dev, TERN_RX_UNRELIABLE_DROPPED);
+	else
+		tern_qp_drop(&q->qp, TERN_RX_UNRELIABLE_DROPPED, why);
+}
+
+static __cold noinline void uc_note_gap(struct tern_hca_qp *q, const struct tern_packet *pkt)
+{
+	tern_qp_drop(&q->qp, TERN_OUT_OF_SEQUENCE,
+		     TERN_WHY(UC_PACKETS_MISSING, pkt->psn, q->resp.psn & TERN_PSN_MASK));
+}
+
 /*
  * A message with a packet missing is dropped, and the next message reuses its receive. Returns
  * false if the packet needs a page first.
@@ -88,7 +120,7 @@ static bool uc_take_packet(struct tern_hca_qp *q, const struct tern_inbound *in)
 	enum tern_request_error error;
 
 	if (psn != resp->psn)
-		tern_count(q->qp.dev, TERN_OUT_OF_SEQUENCE);
+		uc_note_gap(q, &in->pkt);
 	if (psn != resp->psn || in->pkt.traits & TERN_FIRST)
 		resp->message.kind = 0;
 
@@ -97,12 +129,8 @@ static bool uc_take_packet(struct tern_hca_qp *q, const struct tern_inbound *in)
 	if (likely(!error) || error == TERN_NO_PAGE)
 		return !error;
 
+	unreliable_refuse(q, &in->pkt, error);
 	resp->message.kind = 0;
-	if (error == TERN_SHORT_RECEIVE || error == TERN_BAD_RECEIVE)
-		tern_responder_fail(q, error);
-	else
-		tern_count(q->qp.dev, error == TERN_NO_RECEIVE ? TERN_OUT_OF_BUFFER :
-								 TERN_RX_UNRELIABLE_DROPPED);
 	return true;
 }
 
@@ -123,6 +151,12 @@ static int ud_place_datagram(struct tern_qp *qp, const struct tern_inbound *in,
 	       tern_inbound_place(in, &buf, sizeof(*grh));
 }
 
+static __cold noinline void ud_drop_too_long(struct tern_qp *qp, const struct tern_packet *pkt)
+{
+	tern_qp_drop(qp, TERN_RX_UNRELIABLE_DROPPED,
+		     TERN_WHY(DATAGRAM_EXCEEDS_RECEIVE, pkt->payload_len, qp->rq.wqe->length));
+}
+
 /* Places a datagram after its GRH, or drops it. Returns false if it needs a page first. */
 static bool ud_take_datagram(struct tern_hca_qp *q, const struct tern_inbound *in,
 			     struct tern_origin *origin)
@@ -131,12 +165,12 @@ static bool ud_take_datagram(struct tern_hca_qp *q, const struct tern_inbound *i
 	int err;
 
 	if (!wqe) {
-		tern_count(q->qp.dev, TERN_OUT_OF_BUFFER);
+		unreliable_refuse(q, &in->pkt, TERN_NO_RECEIVE);
 		return true;
 	}
 	/* Anyone can send a datagram that is too long, so that must not use up the receive. */
 	if (wqe->status == IB_WC_SUCCESS && origin->wc.ib.byte_len > wqe->length) {
-		tern_count(q->qp.dev, TERN_RX_UNRELIABLE_DROPPED);
+		ud_drop_too_long(&q->qp, &in->pkt);
 		return true;
 	}
 
@@ -144,7 +178,7 @@ static bool ud_take_datagram(struct tern_hca_qp *q, const struct tern_inbound *i
 	if (!err)
 		tern_message_complete(q, &in->pkt, &origin->wc);
 	else if (err != -EAGAIN)
-		tern_responder_fail(q, TERN_BAD_RECEIVE);
+		unreliable_refuse(q, &in->pkt, TERN_BAD_RECEIVE);
 	return err != -EAGAIN;
 }
 

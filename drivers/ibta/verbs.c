@@ -3,6 +3,7 @@
 #include <linux/memcontrol.h>
 #include <tern/core/inject.h>
 #include <tern/packet/pacer.h>
+#include <tern_reasons/queue.h>
 
 #include "ibta.h"
 
@@ -40,14 +41,20 @@ static struct tern_flow *ibta_alloc_flow(struct tern_qp *qp, struct tern_side *s
 	struct tern_hca *hca = to_tern_hca(qp->dev);
 	struct tern_flow *flow = kzalloc(hca->ops->link.flow_size, GFP_KERNEL_ACCOUNT);
 
-	if (flow)
+	if (flow) {
 		tern_flow_init(flow, &hca->link, &side->task);
+		flow->qp = qp;
+	}
 	return flow;
 }
 
 static void ibta_ack_timer_expired(struct timer_list *timer)
 {
-	tern_task_schedule(&container_of(timer, struct tern_hca_qp, req.timer)->qp.sq.side.task);
+	struct tern_hca_qp *q = container_of(timer, struct tern_hca_qp, req.timer);
+
+	tern_task_schedule(&q->qp.sq.side.task);
+	if (READ_ONCE(q->resp.retry_due))
+		tern_task_schedule(&q->qp.rq.side.task);
 }
 
 static void ibta_set_mtu(struct tern_hca_qp *q, enum ib_mtu mtu)
@@ -103,7 +110,7 @@ static int ibta_qp_create(struct tern_qp *qp)
 	if (q->req.flow && q->resp.flow)
 		return 0;
 	ibta_qp_destroy(qp);
-	return -ENOMEM;
+	return tern_refuse(&qp->dev->ibdev, -ENOMEM, TERN_WHY(NO_KERNEL_MEMORY));
 }
 
 /* Only the requester is paced. Slow responses would look to the peer like lost ones. */
@@ -121,17 +128,21 @@ static bool ibta_prepare_pacer(struct tern_hca_qp *q)
 static int ibta_qp_prepare(struct tern_qp *qp, const struct ib_qp_attr *attr, int mask,
 			   const struct tern_av *av)
 {
-	struct tern_device *dev = qp->dev;
+	const struct tern_hca *hca = to_tern_hca(qp->dev);
+	enum ib_mtu active_mtu = hca->ops->active_mtu(qp->dev);
 
-	if (mask & IB_QP_PKEY_INDEX && attr->pkey_index >= to_tern_hca(dev)->pkey_count)
-		return -EINVAL;
+	if (mask & IB_QP_PKEY_INDEX && attr->pkey_index >= hca->pkey_count)
+		return tern_qp_refuse(qp, -EINVAL,
+				      TERN_WHY(ATTRIBUTE_RANGE, IB_QP_PKEY_INDEX, attr->pkey_index,
+					       0, hca->pkey_count - 1));
 	if (mask & IB_QP_AV && av->group)
-		return -EINVAL;
-	if (mask & IB_QP_PATH_MTU && !av->local &&
-	    attr->path_mtu > to_tern_hca(dev)->ops->active_mtu(dev))
-		return -EINVAL;
+		return tern_qp_refuse(qp, -EINVAL,
+				      TERN_WHY(CONNECT_TO_GROUP, TERN_ADDRESS(av, dgid)));
+	if (mask & IB_QP_PATH_MTU && !av->local && attr->path_mtu > active_mtu)
+		return tern_qp_refuse(qp, -EINVAL,
+				      TERN_WHY(PATH_MTU_EXCEEDS_PORT, attr->path_mtu, active_mtu));
 	if (mask & IB_QP_RATE_LIMIT && attr->rate_limit && !ibta_prepare_pacer(to_hca_qp(qp)))
-		return -ENOMEM;
+		return tern_qp_refuse(qp, -ENOMEM, TERN_WHY(NO_KERNEL_MEMORY));
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC && to_hca_qp(qp)->reliable)
 		return tern_rc_size_history(to_hca_qp(qp), attr->max_dest_rd_atomic);
 	return 0;
@@ -152,6 +163,9 @@ static void ibta_start_requester(struct tern_hca_qp *q)
 	req->paging = false;
 	req->cut_short = false;
 	req->rnr_until = 0;
+	req->noted_zero = false;
+	req->stray_psn = psn;
+	req->rnr_stall.since = 0;
 	tern_requester_follow_bursts(q);
 }
 
@@ -170,10 +184,12 @@ static void ibta_start_responder(struct tern_hca_qp *q)
 /* UC and UD keep only a backlog, which these functions free too. */
 static void ibta_qp_stop(struct tern_qp *qp, struct tern_side *side)
 {
-	if (side == &qp->sq.side)
+	if (side == &qp->sq.side) {
 		tern_rc_stop_requester(to_hca_qp(qp));
-	else
+	} else {
+		tern_rc_end_no_receive(to_hca_qp(qp));
 		tern_rc_stop_responder(to_hca_qp(qp));
+	}
 }
 
 static void ibta_qp_apply(struct tern_qp *qp, enum ib_qp_state next, int mask)

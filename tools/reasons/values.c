@@ -6,7 +6,7 @@
  *	n, x		an identifier, in decimal or in hexadecimal: 4096, 0x1000
  *	bytes, ms	a size or a time, with its unit: 4,096 bytes, 3 s
  *	A|B|C		the word that the number selects, counted from 0
- *	gid		a GID or an IP address, which takes two numbers
+ *	gid		a GID, an IP address or a LID, which takes two numbers
  *	errno, status	a positive errno, or the status of a completion
  *	reason		the name of another reason
  *	buffer		a TERN_BUFFER_* value
@@ -18,6 +18,7 @@
 #include <infiniband/verbs.h>
 #include <limits.h>
 #include <string.h>
+#include <tern_reasons/link.h>
 #include <tern_reasons/memory.h>
 
 #include "reasons.h"
@@ -134,7 +135,9 @@ static void print_gid(FILE *to, const __u64 *halves)
 	__be64 raw[] = { htobe64(halves[0]), htobe64(halves[1]) };
 	char text[INET6_ADDRSTRLEN];
 
-	if (!halves[0] && halves[1] >> 32 == 0xffff)
+	if (halves[0] == TERN_LID_PREFIX)
+		fprintf(to, "LID %llu", halves[1]);
+	else if (!halves[0] && halves[1] >> 32 == 0xffff)
 		fputs(inet_ntop(AF_INET, (char *)raw + 12, text, sizeof(text)), to);
 	else
 		fputs(inet_ntop(AF_INET6, raw, text, sizeof(text)), to);

@@ -8,6 +8,7 @@
  */
 #include <linux/rbtree.h>
 #include <tern/recovery/scoreboard.h>
+#include <tern_reasons/transport.h>
 
 #include "backlog.h"
 
@@ -141,10 +142,13 @@ void tern_backlog_append(struct tern_hca_qp *q, struct tern_backlog **backlog,
 	struct backlog_entry *entry;
 
 	entry = backlog_add(q, backlog, in, serial, SIDE_RESERVE, DEVICE_BYTES / 2);
-	if (!entry)
-		tern_count(q->qp.dev, TERN_RX_PAGING_DROPPED);
-	else if (origin)
+	if (entry && origin)
 		entry->origin[0] = *origin;
+	/* RC sends the packet again, so only the other services lose anything. */
+	else if (!entry && q->reliable)
+		tern_count(q->qp.dev, TERN_RX_PAGING_DROPPED);
+	else if (!entry)
+		tern_qp_drop(&q->qp, TERN_RX_PAGING_DROPPED, TERN_WHY(NO_ROOM_WHILE_PAGING));
 }
 
 /* The headers of the packet that was appended last. */

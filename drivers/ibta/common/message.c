@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Cuts SEND and WRITE messages into packets, and puts them together again, for every service. */
 #include <tern_reasons/inject.h>
-#include <tern_reasons/queue.h>
+
 #include "message.h"
 
 /* A responder need not send an ACK unless asked, so a long message asks at this interval. */
@@ -91,7 +91,7 @@ u32 tern_message_send(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 					     &buf, index << q->mtu_shift);
 		if (unlikely(added < 0)) {
 			if (added != -EAGAIN)
-				wqe->status = IB_WC_LOC_PROT_ERR;
+				tern_send_fail_buffer(q, wqe);
 			break;
 		}
 	}
@@ -165,7 +165,7 @@ static enum tern_request_error message_receive_write(struct tern_hca_qp *q,
 
 	left = target->length - offset;
 	if (pkt->traits & TERN_LAST ? pkt->payload_len != left : pkt->payload_len >= left)
-		return TERN_BAD_REQUEST;
+		return TERN_BAD_LENGTH;
 	if (pkt->traits & TERN_IMMDT && !tern_rq_take(&q->qp))
 		return TERN_NO_RECEIVE;
 	if (pkt->traits & TERN_IMMDT && unlikely(q->qp.rq.wqe->reason == TERN_REASON_INJECTED))
@@ -204,7 +204,7 @@ enum tern_request_error tern_message_receive(struct tern_hca_qp *q, const struct
 	if (resp->message.kind != (pkt->traits & TERN_FIRST ? 0 : kind))
 		return TERN_BAD_OPCODE;
 	if (!message_fits_position(q, pkt))
-		return TERN_BAD_REQUEST;
+		return TERN_BAD_PAYLOAD;
 	if (pkt->traits & TERN_XRCETH && !message_has_srq(q, pkt))
 		return TERN_BAD_SRQ;
 
@@ -261,32 +261,40 @@ void tern_message_placed(struct tern_hca_qp *q, u32 count, bool ack_request)
 	tern_responder_advanced(&q->resp, ack_request);
 }
 
-/* Puts the QP in the error state. The receive in use reports why, or else an event does. */
-void tern_responder_fail(struct tern_hca_qp *q, enum tern_request_error error)
+static enum ib_wc_status message_receive_status(enum tern_request_error error)
 {
-	static const enum ib_wc_status statuses[] = {
-		[TERN_BAD_OPCODE] = IB_WC_REM_INV_REQ_ERR,
-		[TERN_BAD_REQUEST] = IB_WC_REM_INV_REQ_ERR,
-		[TERN_BAD_RKEY] = IB_WC_LOC_ACCESS_ERR,
-		[TERN_SHORT_RECEIVE] = IB_WC_LOC_LEN_ERR,
-		[TERN_BAD_RECEIVE] = IB_WC_LOC_PROT_ERR,
-	};
+	switch (error) {
+	case TERN_BAD_RKEY:
+		return IB_WC_LOC_ACCESS_ERR;
+	case TERN_SHORT_RECEIVE:
+		return IB_WC_LOC_LEN_ERR;
+	case TERN_BAD_RECEIVE:
+		return IB_WC_LOC_PROT_ERR;
+	default:
+		return IB_WC_REM_INV_REQ_ERR;
+	}
+}
+
+/* Puts the QP in the error state. The receive in use reports the error, or else an event does. */
+void tern_responder_fail(struct tern_hca_qp *q, enum tern_request_error error,
+			 const struct tern_why *why)
+{
+	struct tern_wc wc = { .ib.opcode = IB_WC_RECV };
 	struct tern_qp *qp = &q->qp;
 
-	tern_qp_fail(qp, TERN_WHY(UNEXPLAINED));
-	if (error == TERN_BAD_RKEY || error == TERN_BAD_SRQ)
+	tern_qp_fail(qp, *why);
+	if (error == TERN_NO_QP_RIGHT || error == TERN_BAD_RKEY || error == TERN_BAD_SRQ)
 		tern_count(qp->dev, TERN_RESP_REMOTE_ACCESS_ERRORS);
 
 	/* A wrong SRQ number is no fault of a receive, so any that is in use is just flushed. */
 	if (qp->rq.taken && error != TERN_BAD_SRQ) {
-		struct tern_wc wc = {
-			.ib.opcode = IB_WC_RECV,
-			.ib.status = qp->rq.wqe->status ?: statuses[error],
-		};
-
+		if (qp->rq.wqe->status == IB_WC_SUCCESS)
+			tern_recv_fail(qp, qp->rq.wqe, message_receive_status(error), *why);
+		wc.ib.status = qp->rq.wqe->status;
 		tern_rq_complete(qp, &wc);
+	} else if (error == TERN_BAD_OPCODE || error == TERN_NO_QP_RIGHT) {
+		tern_event_raise(&qp->events, IB_EVENT_QP_REQ_ERR);
 	} else {
-		tern_event_raise(&qp->events, error == TERN_BAD_OPCODE ? IB_EVENT_QP_REQ_ERR :
-									 IB_EVENT_QP_ACCESS_ERR);
+		tern_event_raise(&qp->events, IB_EVENT_QP_ACCESS_ERR);
 	}
 }

@@ -4,6 +4,7 @@
 #define TERN_IBTA_MESSAGE_H
 
 #include "backlog.h"
+#include "explain.h"
 
 u32 tern_message_send(struct tern_hca_qp *q, struct tern_burst *burst, struct tern_send_wqe *wqe,
 		      u32 psn, u32 count);
@@ -12,6 +13,7 @@ bool tern_message_predict(struct tern_hca_qp *q, struct tern_prediction *predict
 void tern_message_placed(struct tern_hca_qp *q, u32 count, bool ack_request);
 void tern_message_complete(struct tern_hca_qp *q, const struct tern_packet *pkt,
 			   struct tern_wc *completion);
-void tern_responder_fail(struct tern_hca_qp *q, enum tern_request_error error);
+__cold void tern_responder_fail(struct tern_hca_qp *q, enum tern_request_error error,
+				const struct tern_why *why);
 
 #endif /* TERN_IBTA_MESSAGE_H */

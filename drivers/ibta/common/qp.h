@@ -107,11 +107,18 @@ static inline enum tern_request_error tern_remote_range(const struct tern_hca_qp
 							struct ib_sge *range)
 {
 	if (!(q->qp.attr.qp_access_flags & access))
-		return TERN_BAD_OPCODE;
+		return TERN_NO_QP_RIGHT;
 	if (pkt->dma_len > TERN_MAX_MESSAGE)
-		return TERN_BAD_REQUEST;
+		return TERN_BAD_LENGTH;
 	*range = (struct ib_sge) { pkt->addr, pkt->dma_len, pkt->rkey };
 	return TERN_REQUEST_OK;
+}
+
+/* Each placement type of a FLUSH needs a right of its own, from the QP and from the key. */
+static inline int tern_flush_access(const struct tern_packet *pkt)
+{
+	return (pkt->flush_type & TERN_FLUSH_GLOBAL ? TERN_ACCESS_FLUSH_GLOBAL : 0) |
+	       (pkt->flush_type & TERN_FLUSH_PERSISTENT ? TERN_ACCESS_FLUSH_PERSISTENT : 0);
 }
 
 /* The local memory that a request of the peer's names. */

@@ -6,6 +6,7 @@
 #include <linux/ktime.h>
 #include <linux/timer.h>
 
+#include "stall.h"
 #include "window.h"
 
 struct tern_backlog;
@@ -40,7 +41,7 @@ enum tern_gap {
  * @rnr_until: the end of the wait that an RNR NAK asked for, or 0
  * @timeout: the local ACK timeout in jiffies; 0 is infinite
  * @deadline: when that timeout expires
- * @timer: runs the send side at @deadline, or sooner
+ * @timer: runs the send side at @deadline, or sooner; and a responder that has a retry due
  * @window: limits go-back-N. Its maximum also bounds selective repeat.
  * @gap: for go-back-N: see &enum tern_gap
  * @gap_end: for go-back-N: the PSN of the response that showed the gap
@@ -49,6 +50,10 @@ enum tern_gap {
  * @recovery_features: for selective repeat: the extensions that @recovery was made for
  * @resend_oldest: for selective repeat: resend @unacked_psn, even if it is not known to be lost
  * @timed_out: for selective repeat: the timeout has expired since the last progress
+ * @noted_zero: the owner has been told that max_rd_atomic is 0
+ * @first_try: while retries are being spent, when the first try began, in jiffies
+ * @stray_psn: the PSN that the peer expected, by its latest stray response; at first sq_psn
+ * @rnr_stall: for how long the peer has sent RNR NAKs
  */
 struct tern_requester {
 	struct tern_flow *flow;
@@ -81,6 +86,11 @@ struct tern_requester {
 	u8 recovery_features;
 	bool resend_oldest;
 	bool timed_out;
+
+	bool noted_zero;
+	u32 first_try;
+	u32 stray_psn;
+	struct tern_stall rnr_stall;
 };
 
 /* How many PSNs an RC requester has sent that are not acknowledged yet. */

@@ -3,7 +3,10 @@
 #ifndef TERN_IBTA_RESPONDER_H
 #define TERN_IBTA_RESPONDER_H
 
+#include <tern/core/why.h>
+
 #include "header.h"
+#include "stall.h"
 
 struct tern_backlog;
 struct tern_flow;
@@ -15,8 +18,12 @@ enum tern_request_error {
 	TERN_REQUEST_OK,
 	TERN_NO_RECEIVE,	/* No receive is posted. RC answers with an RNR NAK. */
 	TERN_NO_PAGE,		/* The page is not mapped yet. The request is retried when it is. */
-	TERN_BAD_OPCODE,	/* The opcode is out of sequence, or not enabled on this QP. */
-	TERN_BAD_REQUEST,	/* A wrong length or alignment, or one READ too many. */
+	TERN_BAD_OPCODE,	/* The opcode is out of sequence. */
+	TERN_NO_QP_RIGHT,	/* The QP's access flags do not enable the operation. */
+	TERN_BAD_PAYLOAD,	/* The payload does not suit the path MTU. */
+	TERN_BAD_LENGTH,	/* The RETH's length is too great, or is not that of the data. */
+	TERN_BAD_OPERAND,	/* An atomic is misaligned, or a FLUSH's FETH is invalid. */
+	TERN_NO_RESOURCES,	/* One READ or atomic too many is outstanding. */
 	TERN_BAD_RKEY,		/* The R_Key does not allow the access. */
 	TERN_BAD_SRQ,		/* The XRCETH names no SRQ of the domain, or not the message's. */
 	TERN_SHORT_RECEIVE,	/* The message is longer than the receive. */
@@ -30,6 +37,7 @@ enum tern_request_error {
  *	UD uses no later member.
  * @psn: the expected PSN
  * @established: a request has arrived since the QP was connected
+ * @in_step: a request has had the expected PSN, or the service does not insist on that
  * @message: the SEND or WRITE in progress. UC uses no later member.
  * @message.kind: TERN_SEND or TERN_WRITE; 0 between messages
  * @message.offset: how many of its bytes have been placed
@@ -52,6 +60,12 @@ enum tern_request_error {
  * @marks: for selective repeat: how many packets have come with a congestion mark
  * @duplicates: for selective repeat: how many packets have come twice
  * @sack_owed: for selective repeat: a plain ACK would not say enough
+ * @noted_zero: the owner has been told that max_dest_rd_atomic is 0
+ * @early_retries: how often the peer has gone back without reaching the first PSN
+ * @retry_due: after an RNR NAK, by when the request should have come again, in jiffies; or 0
+ * @rnr_stall: for how long no receive has been posted
+ * @last_refused: the latest request that had a wrong first PSN, or met a QP that does not receive
+ * @why: the reason for @error
  */
 struct tern_responder {
 	struct tern_flow *flow;
@@ -59,6 +73,7 @@ struct tern_responder {
 
 	u32 psn;
 	bool established;
+	bool in_step;
 	struct {
 		u16 kind;
 		u32 offset;
@@ -83,6 +98,13 @@ struct tern_responder {
 	u16 marks;
 	u16 duplicates;
 	bool sack_owed;
+
+	bool noted_zero;
+	u8 early_retries;
+	unsigned long retry_due;
+	struct tern_stall rnr_stall;
+	u32 last_refused;
+	struct tern_why why;
 };
 
 /* A request packet has been executed, so a NAK that has not been sent yet is out of date. */

@@ -30,9 +30,9 @@ void tern_rc_complete_finished(struct tern_hca_qp *q)
 }
 
 /* Completes the oldest work request with an error, which puts the QP in the error state. */
-void tern_rc_fail_oldest(struct tern_hca_qp *q, enum ib_wc_status status)
+void tern_rc_fail_oldest(struct tern_hca_qp *q, enum ib_wc_status status, struct tern_why why)
 {
-	tern_rc_oldest_wqe(q)->status = status;
+	tern_send_fail(&q->qp, tern_rc_oldest_wqe(q), status, why);
 	tern_rc_complete_finished(q);
 }
 
@@ -44,15 +44,18 @@ void tern_rc_go_back(struct tern_hca_qp *q)
 	q->req.rd_atomics = 0;
 }
 
-/* Counts @why and uses up a retry. Returns false if none was left, and so the QP has failed. */
-bool tern_rc_spend_retry(struct tern_hca_qp *q, unsigned int why)
+/* Spends a retry on the cause that @counter counts. Returns false if the QP has failed instead. */
+bool tern_rc_spend_retry(struct tern_hca_qp *q, unsigned int counter)
 {
-	tern_count(q->qp.dev, why);
+	tern_count(q->qp.dev, counter);
 	/* An attempt that could not leave this host, because its port is down, does not count. */
 	if (!q->qp.av.local && tern_port_in_grace(q->qp.dev, q->qp.user))
 		return true;
+	if (q->req.retries == q->qp.attr.retry_cnt)
+		q->req.first_try = q->req.deadline - q->req.timeout;
 	if (!q->req.retries) {
-		tern_rc_fail_oldest(q, IB_WC_RETRY_EXC_ERR);
+		tern_rc_fail_oldest(q, IB_WC_RETRY_EXC_ERR,
+				    tern_rc_retries_why(q, counter == TERN_LOCAL_ACK_TIMEOUT_ERR));
 		return false;
 	}
 	q->req.retries--;
@@ -106,9 +109,10 @@ bool tern_rc_take_rnr_nak(struct tern_hca_qp *q, u8 syndrome)
 
 	tern_count(q->qp.dev, TERN_RNR_NAK_RETRY_ERR);
 	if (!req->rnr_retries) {
-		tern_rc_fail_oldest(q, IB_WC_RNR_RETRY_EXC_ERR);
+		tern_rc_fail_oldest(q, IB_WC_RNR_RETRY_EXC_ERR, tern_rc_rnr_retries_why(q));
 		return false;
 	}
+	tern_rc_note_rnr_nak(q);
 	if (req->rnr_retries != RNR_RETRY_FOR_EVER)
 		req->rnr_retries--;
 
@@ -122,16 +126,16 @@ bool tern_rc_take_rnr_nak(struct tern_hca_qp *q, u8 syndrome)
 void tern_rc_take_fatal_nak(struct tern_hca_qp *q, u8 syndrome)
 {
 	/* As on a card, an XRC violation has no status of its own. */
-	if (syndrome == TERN_NAK_INVALID_REQUEST || syndrome == TERN_NAK_XRC_VIOLATION)
-		tern_rc_fail_oldest(q, IB_WC_REM_INV_REQ_ERR);
-	else if (syndrome == TERN_NAK_ACCESS)
-		tern_rc_fail_oldest(q, IB_WC_REM_ACCESS_ERR);
-	else
-		tern_rc_fail_oldest(q, IB_WC_REM_OP_ERR);
+	enum ib_wc_status status = IB_WC_REM_INV_REQ_ERR;
+
+	if (syndrome == TERN_NAK_ACCESS)
+		status = IB_WC_REM_ACCESS_ERR;
+	else if (syndrome == TERN_NAK_OPERATION)
+		status = IB_WC_REM_OP_ERR;
+	tern_rc_fail_oldest(q, status, tern_rc_nak_why(q, tern_rc_oldest_wqe(q), syndrome));
 }
 
-/* Whether a response's AETH, if it has one, is valid for the opcode. */
-bool tern_rc_has_known_syndrome(const struct tern_packet *pkt)
+static bool rc_has_known_syndrome(const struct tern_packet *pkt)
 {
 	u8 kind = pkt->syndrome & TERN_AETH_KIND;
 
@@ -142,6 +146,21 @@ bool tern_rc_has_known_syndrome(const struct tern_packet *pkt)
 	return tern_packet_is_acknowledge(pkt) &&
 	       (kind == TERN_AETH_RNR ||
 		(kind == TERN_AETH_NAK && pkt->syndrome <= TERN_NAK_OPERATION));
+}
+
+static __cold noinline void rc_drop_syndrome(struct tern_hca_qp *q, const struct tern_packet *pkt)
+{
+	tern_qp_drop(&q->qp, TERN_RX_STRAY_RESPONSE,
+		     TERN_WHY(SYNDROME_INVALID, pkt->opcode, pkt->syndrome));
+}
+
+/* Drops a response whose AETH is not valid for its opcode, and then returns false. */
+bool tern_rc_check_syndrome(struct tern_hca_qp *q, const struct tern_packet *pkt)
+{
+	if (likely(rc_has_known_syndrome(pkt)))
+		return true;
+	rc_drop_syndrome(q, pkt);
+	return false;
 }
 
 /* Checks that @pkt is the right kind of response for the PSN at @index in @wqe. */
@@ -171,6 +190,23 @@ static int rc_place_response(struct tern_hca_qp *q, const struct tern_inbound *i
 	return tern_inbound_place(in, &buf, index << q->mtu_shift);
 }
 
+/* Fails the oldest request with rc_check_response()'s @status, or else for its own buffer. */
+static __cold noinline void rc_fail_response(struct tern_hca_qp *q, const struct tern_packet *pkt,
+					     enum ib_wc_status status)
+{
+	struct tern_send_wqe *wqe = tern_rc_oldest_wqe(q);
+	u32 due = tern_payload_len(q, wqe->length, q->req.unacked_psn - wqe->psn);
+
+	if (status == IB_WC_BAD_RESP_ERR)
+		tern_send_fail(&q->qp, wqe, status, TERN_WHY(RESPONSE_UNSUITABLE, pkt->opcode));
+	else if (status == IB_WC_LOC_LEN_ERR)
+		tern_send_fail(&q->qp, wqe, status,
+			       TERN_WHY(RESPONSE_LENGTH_WRONG, pkt->payload_len, due));
+	else
+		tern_send_fail_buffer(q, wqe);
+	tern_rc_complete_finished(q);
+}
+
 /* Takes the READ or atomic response for the oldest PSN. Returns false if it needs a page first. */
 bool tern_rc_take_response(struct tern_hca_qp *q, const struct tern_inbound *in)
 {
@@ -183,7 +219,7 @@ bool tern_rc_take_response(struct tern_hca_qp *q, const struct tern_inbound *in)
 		return false;
 
 	if (err || status != IB_WC_SUCCESS) {
-		tern_rc_fail_oldest(q, err ? IB_WC_LOC_PROT_ERR : status);
+		rc_fail_response(q, &in->pkt, status);
 	} else {
 		if (index + 1 == q->req.ops->read_end(q, wqe, index) && tern_in_flight(&q->req))
 			q->req.rd_atomics--;

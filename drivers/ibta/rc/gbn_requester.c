@@ -69,10 +69,10 @@ static void gbn_resend_all(struct tern_hca_qp *q)
 	tern_rc_go_back(q);
 }
 
-static void gbn_retry(struct tern_hca_qp *q, unsigned int why)
+static void gbn_retry(struct tern_hca_qp *q, unsigned int counter)
 {
 	/* With nothing in flight, the last retry has yet to go out, and will repair this too. */
-	if (tern_in_flight(&q->req) && tern_rc_spend_retry(q, why))
+	if (tern_in_flight(&q->req) && tern_rc_spend_retry(q, counter))
 		gbn_resend_all(q);
 }
 
@@ -116,6 +116,11 @@ static void gbn_take_nak(struct tern_hca_qp *q, u8 syndrome)
 		gbn_resend_all(q);
 }
 
+static __cold noinline void gbn_fail_read(struct tern_hca_qp *q, bool ends_early)
+{
+	tern_rc_fail_oldest(q, IB_WC_BAD_RESP_ERR, TERN_WHY(RESPONSE_END_WRONG, ends_early));
+}
+
 /* A retry changes which packet of a READ's response is the first, but never which is the last. */
 static bool gbn_take_rd_atomic_response(struct tern_hca_qp *q, const struct tern_inbound *in)
 {
@@ -125,7 +130,7 @@ static bool gbn_take_rd_atomic_response(struct tern_hca_qp *q, const struct tern
 
 	if (wqe->opcode != IB_WR_RDMA_READ || last == (index + 1 == gbn_read_end(q, wqe, index)))
 		return tern_rc_take_response(q, in);
-	tern_rc_fail_oldest(q, IB_WC_BAD_RESP_ERR);
+	gbn_fail_read(q, last);
 	return true;
 }
 
@@ -136,9 +141,11 @@ static bool gbn_take_response(struct tern_hca_qp *q, const struct tern_inbound *
 	struct tern_requester *req = &q->req;
 	u32 psn = tern_psn_extend(pkt->psn, req->unacked_psn);
 
-	if (psn - req->unacked_psn >= req->unsent_psn - req->unacked_psn ||
-	    !tern_rc_has_known_syndrome(pkt)) {
-		tern_count(q->qp.dev, TERN_RX_STRAY_RESPONSE);
+	if (!tern_rc_check_syndrome(q, pkt))
+		return true;
+
+	if (psn - req->unacked_psn >= req->unsent_psn - req->unacked_psn) {
+		tern_rc_drop_stray(q, pkt);
 	} else if (!tern_packet_is_acknowledge(pkt)) {
 		if (gbn_acknowledge_before(q, psn))
 			return gbn_take_rd_atomic_response(q, in);

@@ -14,8 +14,13 @@ int tern_rc_size_history(struct tern_hca_qp *q, u32 max_dest_rd_atomic)
 	struct tern_response *history = NULL;
 
 	/* The history can be replaced only before the QP receives. */
-	if (tern_qp_state(&q->qp) != IB_QPS_INIT)
-		return size <= q->resp.history_size ? 0 : -EINVAL;
+	if (tern_qp_state(&q->qp) != IB_QPS_INIT) {
+		if (size <= q->resp.history_size)
+			return 0;
+		return tern_qp_refuse(&q->qp, -EINVAL,
+				      TERN_WHY(RD_ATOMIC_CANNOT_RISE, max_dest_rd_atomic,
+					       q->resp.history_size));
+	}
 
 	/*
 	 * Many programs allow the most READs and never get one, so their history is allocated for
@@ -24,7 +29,7 @@ int tern_rc_size_history(struct tern_hca_qp *q, u32 max_dest_rd_atomic)
 	if (!q->qp.user) {
 		history = kcalloc(size, sizeof(*history), GFP_KERNEL_ACCOUNT);
 		if (!history)
-			return -ENOMEM;
+			return tern_qp_refuse(&q->qp, -ENOMEM, TERN_WHY(NO_KERNEL_MEMORY));
 	}
 	kfree(q->resp.history);
 	q->resp.history = history;
@@ -83,9 +88,9 @@ static enum tern_request_error rc_atomic(struct tern_hca_qp *q, const struct ter
 	struct tern_buffer buf = tern_remote_buffer(q, &word, access);
 
 	if (!(q->qp.attr.qp_access_flags & access))
-		return TERN_BAD_OPCODE;
+		return TERN_NO_QP_RIGHT;
 	if (!IS_ALIGNED(pkt->addr, sizeof(u64)))
-		return TERN_BAD_REQUEST;
+		return TERN_BAD_OPERAND;
 	if (!tern_remote_buffer_follow_srq(q, &buf, pkt->srqn))
 		return TERN_BAD_SRQ;
 	return tern_copy_error(tern_buffer_atomic(&buf, op, operand, pkt->compare, original),
@@ -97,26 +102,22 @@ static enum tern_request_error rc_atomic_write(struct tern_hca_qp *q, const stru
 	u64 word, original;
 
 	if (in->pkt.dma_len != sizeof(word) || in->pkt.payload_len != sizeof(word))
-		return TERN_BAD_REQUEST;
+		return TERN_BAD_LENGTH;
 	tern_inbound_copy(in, &word);
 	return rc_atomic(q, &in->pkt, TERN_SWAP, word, &original);
 }
 
-/*
- * Requests are executed in order, so the writes before a FLUSH have been placed. Each of its
- * placement types needs a right of its own, from the QP and from the key.
- */
+/* Requests are executed in order, so the writes before a FLUSH have been placed. */
 static enum tern_request_error rc_flush(struct tern_hca_qp *q, const struct tern_packet *pkt)
 {
-	int access = (pkt->flush_type & TERN_FLUSH_GLOBAL ? TERN_ACCESS_FLUSH_GLOBAL : 0) |
-		     (pkt->flush_type & TERN_FLUSH_PERSISTENT ? TERN_ACCESS_FLUSH_PERSISTENT : 0);
+	int access = tern_flush_access(pkt);
 	struct ib_sge range = { pkt->addr, pkt->dma_len, pkt->rkey };
 	struct tern_buffer buf = tern_remote_buffer(q, &range, access);
 
 	if (!tern_flush_is_valid(pkt->flush_type, pkt->flush_level))
-		return TERN_BAD_REQUEST;
+		return TERN_BAD_OPERAND;
 	if ((q->qp.attr.qp_access_flags & access) != access)
-		return TERN_BAD_OPCODE;
+		return TERN_NO_QP_RIGHT;
 	if (!tern_remote_buffer_follow_srq(q, &buf, pkt->srqn))
 		return TERN_BAD_SRQ;
 	return tern_copy_error(tern_buffer_flush(&buf, pkt->flush_level == TERN_FLUSH_MR),
@@ -159,11 +160,13 @@ enum tern_request_error tern_rc_execute_rd_atomic(struct tern_hca_qp *q,
 	if (resp->message.kind)
 		return TERN_BAD_OPCODE;
 	if (!rc_history_has_room(resp))
-		return TERN_BAD_REQUEST;
+		return TERN_NO_RESOURCES;
 	error = rc_operate(q, in, &response);
 	if (error)
 		return error;
 
+	if (unlikely(!q->qp.attr.max_dest_rd_atomic))
+		tern_rc_note_rd_atomic_zero(q, true);
 	if (unlikely(pkt->traits & TERN_FETH))
 		tern_count(q->qp.dev, TERN_RX_FLUSH_REQUESTS);
 	else

@@ -105,6 +105,8 @@ void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 	struct tern_buffer buf = tern_send_buffer(&q->qp, wqe);
 	struct tern_packet pkt;
 
+	if (unlikely(!q->qp.attr.max_rd_atomic))
+		tern_rc_note_rd_atomic_zero(q, false);
 	rc_fill_rd_atomic(&pkt, q, wqe, psn - wqe->psn, count);
 	if (unlikely(wqe->spoiled == IB_WC_REM_INV_REQ_ERR))
 		rc_spoil_rd_atomic(&pkt, wqe);
@@ -243,4 +245,6 @@ void tern_rc_run_requester(struct tern_hca_qp *q)
 	/* Progress moves the deadline but not the timer, which is set again once it has fired. */
 	if (rc_timeout_runs(req))
 		timer_reduce(&req->timer, req->deadline);
+	else if (unlikely(tern_in_flight(req)))
+		tern_rc_watch_silence(q);
 }

@@ -4,6 +4,7 @@
 #define TERN_RC_REQUESTER_H
 
 #include "../common/message.h"
+#include "explain.h"
 
 /**
  * struct tern_requester_ops - a recovery policy, for the requester
@@ -44,15 +45,16 @@ static inline bool tern_rc_awaits_switch(const struct tern_requester *req)
 
 /* completer.c */
 void tern_rc_complete_finished(struct tern_hca_qp *q);
-void tern_rc_fail_oldest(struct tern_hca_qp *q, enum ib_wc_status status);
+__cold void tern_rc_fail_oldest(struct tern_hca_qp *q, enum ib_wc_status status,
+				struct tern_why why);
 void tern_rc_go_back(struct tern_hca_qp *q);
-bool tern_rc_spend_retry(struct tern_hca_qp *q, unsigned int why);
+bool tern_rc_spend_retry(struct tern_hca_qp *q, unsigned int counter);
 void tern_rc_advance(struct tern_hca_qp *q, u32 psn);
 bool tern_rc_advance_over_writes(struct tern_hca_qp *q, u32 psn);
 bool tern_rc_take_rnr_nak(struct tern_hca_qp *q, u8 syndrome);
 void tern_rc_take_fatal_nak(struct tern_hca_qp *q, u8 syndrome);
 bool tern_rc_take_response(struct tern_hca_qp *q, const struct tern_inbound *in);
-bool tern_rc_has_known_syndrome(const struct tern_packet *pkt);
+bool tern_rc_check_syndrome(struct tern_hca_qp *q, const struct tern_packet *pkt);
 void tern_rc_responses_placed(struct tern_hca_qp *q, u32 count);
 bool tern_rc_predict_responses(struct tern_hca_qp *q, struct tern_prediction *prediction);
 

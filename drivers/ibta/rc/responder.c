@@ -32,13 +32,14 @@ bool tern_rc_execute(struct tern_hca_qp *q, const struct tern_inbound *in)
 	error = rd_atomic ? tern_rc_execute_rd_atomic(q, in) : tern_message_receive(q, in);
 	if (error == TERN_NO_RECEIVE) {
 		tern_count(q->qp.dev, TERN_OUT_OF_BUFFER);
+		tern_rc_note_no_receive(q);
 		tern_rc_owe_nak(resp, TERN_AETH_RNR | q->qp.attr.min_rnr_timer);
 		return true;
 	}
 	if (error == TERN_NO_PAGE)
 		return false;
 	if (error) {
-		resp->error = error;
+		tern_rc_reject(q, pkt, error);
 		return true;
 	}
 
@@ -89,7 +90,7 @@ void tern_rc_acknowledge(struct tern_hca_qp *q, struct tern_burst *burst)
 		    resp->psn);
 	resp->ack_owed = false;
 	if (resp->error)
-		tern_responder_fail(q, resp->error);
+		tern_responder_fail(q, resp->error, &resp->why);
 }
 
 /*
@@ -112,6 +113,8 @@ void tern_rc_respond(struct tern_hca_qp *q)
 
 	if (unlikely(resp->backlog))
 		resp->ops->drain_backlog(q);
+	if (unlikely(resp->retry_due))
+		tern_rc_watch_no_receive(q);
 
 	tern_burst_begin(&burst, resp->flow, q->slice_budget);
 	if ((list_empty(&resp->responses) || tern_rc_send_responses(q, &burst)) &&

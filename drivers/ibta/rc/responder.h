@@ -4,6 +4,7 @@
 #define TERN_RC_RESPONDER_H
 
 #include "../common/message.h"
+#include "explain.h"
 
 /**
  * struct tern_response - the response to a READ or atomic request

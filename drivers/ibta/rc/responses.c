@@ -106,6 +106,18 @@ static int rc_send_response(struct tern_hca_qp *q, struct tern_burst *burst,
 	return 0;
 }
 
+/* The key or the SRQ went in the middle of a READ. The NAK names the failed PSN. */
+static __cold noinline void rc_abort_read(struct tern_hca_qp *q, struct tern_response *response)
+{
+	struct tern_responder *resp = &q->resp;
+
+	resp->error = TERN_BAD_RKEY;
+	resp->why = tern_remote_range_why(q, &response->source, IB_ACCESS_REMOTE_READ,
+					  response->srqn);
+	resp->psn = tern_rc_awaited_psn(resp);
+	tern_rc_stop_responder(q);
+}
+
 /* Sends the queued responses. Returns false if some are left; the side is then run again. */
 bool tern_rc_send_responses(struct tern_hca_qp *q, struct tern_burst *burst)
 {
@@ -123,15 +135,10 @@ bool tern_rc_send_responses(struct tern_hca_qp *q, struct tern_burst *burst)
 		err = rc_send_response(q, burst, response);
 		if (err == -EAGAIN || (!err && response->next != response->end))
 			return false;
-		if (likely(!err) || response->sent) {
+		if (likely(!err) || response->sent)
 			tern_rc_dequeue_response(resp, response);
-			continue;
-		}
-
-		/* The key or the SRQ went in the middle of a READ. The NAK names the failed PSN. */
-		resp->error = TERN_BAD_RKEY;
-		resp->psn = tern_rc_awaited_psn(resp);
-		tern_rc_stop_responder(q);
+		else
+			rc_abort_read(q, response);
 	}
 	return true;
 }

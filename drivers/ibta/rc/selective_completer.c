@@ -74,6 +74,8 @@ static void selective_take_sack(struct tern_hca_qp *q, const struct tern_inbound
 	struct tern_requester *req = &q->req;
 	u32 path = (in->entropy - req->flow->base_entropy) & TERN_ENTROPY_MASK;
 
+	if (unlikely(tern_psn_before(sack->psn, req->unacked_psn)))
+		req->stray_psn = sack->psn & TERN_PSN_MASK;
 	tern_recovery_sack(req->recovery, sack, path, ktime_get_ns());
 	selective_note_executed(q, sack->psn);
 
@@ -90,7 +92,7 @@ static void selective_receive_sack(struct tern_hca_qp *q, const struct tern_inbo
 	struct tern_sack sack;
 
 	if (!tern_sack_fits(in->pkt.payload_len)) {
-		tern_count(q->qp.dev, TERN_RX_MALFORMED);
+		tern_control_drop(q, &in->pkt);
 		return;
 	}
 	tern_inbound_copy(in, &wire);
@@ -180,9 +182,11 @@ void tern_selective_receive_response(struct tern_hca_qp *q, const struct tern_in
 	u32 newest = psn - (pkt->opcode == TERN_OPCODE_SACK);
 	u8 kind = pkt->syndrome & TERN_AETH_KIND;
 
-	if (req->unsent_psn - 1 - newest >= 2 * TERN_SACK_RANGE ||
-	    !tern_rc_has_known_syndrome(pkt)) {
-		tern_count(q->qp.dev, TERN_RX_STRAY_RESPONSE);
+	if (!tern_rc_check_syndrome(q, pkt))
+		return;
+
+	if (req->unsent_psn - 1 - newest >= 2 * TERN_SACK_RANGE) {
+		tern_rc_drop_stray(q, pkt);
 	} else if (pkt->opcode == TERN_OPCODE_SACK) {
 		selective_receive_sack(q, in, psn);
 	} else if (!tern_packet_is_acknowledge(pkt)) {
@@ -191,7 +195,7 @@ void tern_selective_receive_response(struct tern_hca_qp *q, const struct tern_in
 	} else if (kind == TERN_AETH_ACK) {
 		selective_take_ack(q, in, psn + 1);
 	} else if (tern_psn_before(psn, req->unacked_psn)) {
-		tern_count(q->qp.dev, TERN_RX_STRAY_RESPONSE);
+		tern_rc_drop_stray(q, pkt);
 	} else if (pkt->syndrome == TERN_NAK_SEQUENCE) {
 		selective_receive_sequence_nak(q, in, psn);
 	} else if (kind == TERN_AETH_RNR) {

@@ -55,16 +55,18 @@ static void selective_take_read(struct tern_hca_qp *q, const struct tern_inbound
 	enum tern_request_error error = tern_rc_check_read(q, &in->pkt, &response.source);
 
 	if (!error && packets > TERN_MAX_FLIGHT)
-		error = TERN_BAD_REQUEST;
+		error = TERN_BAD_LENGTH;
 	if (advances && resp->message.kind)
 		error = TERN_BAD_OPCODE;
 	if (error) {
 		if (!repeated)
-			resp->error = error;
+			tern_rc_reject(q, &in->pkt, error);
 		return;
 	}
 
 	if (advances) {
+		if (unlikely(!q->qp.attr.max_dest_rd_atomic))
+			tern_rc_note_rd_atomic_zero(q, true);
 		tern_count(q->qp.dev, TERN_RX_READ_REQUESTS);
 		resp->psn = psn + packets;
 		resp->msn++;
@@ -111,7 +113,7 @@ static void selective_receive_probe(struct tern_hca_qp *q, const struct tern_inb
 	__be32 echo;
 
 	if (in->pkt.payload_len != sizeof(echo)) {
-		tern_count(q->qp.dev, TERN_RX_MALFORMED);
+		tern_control_drop(q, &in->pkt);
 		return;
 	}
 	tern_inbound_copy(in, &echo);

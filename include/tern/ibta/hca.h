@@ -14,6 +14,8 @@ struct ib_mad_agent;
 struct tern_groups;
 struct tern_hca;
 
+#define TERN_UNCLAIMED_SLOTS	16
+
 #define TERN_PKEY_PARTITION	GENMASK(14, 0)
 #define TERN_PKEY_FULL		BIT(15)
 
@@ -109,6 +111,7 @@ struct tern_hca_ops {
  * @agent: private: the MAD agent that exchanges offers of extensions
  * @offers: private: how many offers are being sent, or wait to be repeated
  * @backlog_bytes: private: the memory that all its QPs' backlogs take
+ * @last_unclaimed: private: the latest requests for QPs that do not exist, hashed by QP number
  */
 struct tern_hca {
 	struct tern_device dev;
@@ -121,6 +124,7 @@ struct tern_hca {
 	struct ib_mad_agent *agent;
 	atomic_t offers;
 	atomic_long_t backlog_bytes;
+	u32 last_unclaimed[TERN_UNCLAIMED_SLOTS];
 };
 
 static inline struct tern_hca *to_tern_hca(struct tern_device *dev)

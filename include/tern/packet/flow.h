@@ -10,6 +10,8 @@
 #include <tern/core/wqe.h>
 #include <tern/packet/fallback.h>
 
+struct tern_qp;
+
 /*
  * Extensions that two Tern ends may agree on. The values travel on the wire. PATHS (multipath) and
  * CONGESTION (a congestion window) need SELECTIVE (selective repeat). ID_TAGS needs BURSTS,
@@ -48,6 +50,7 @@
  * @last_cnp: for the transport: when it last decided to send a CNP, in microseconds
  * @fallback: private: whether the path delivers the flow's bursts
  * @pacer: NULL until the flow gets its first CNP or rate limit
+ * @qp: the QP whose owner is told why packets do not leave, or NULL
  * @task: private: the sender's task, which is run when the flow may send again
  * @txq: private: the transmit queue that the flow last used, or NULL
  * @txq_mark: private: the value of &tern_txq.charged just after the flow's last skb
@@ -74,6 +77,7 @@ struct tern_flow {
 	u32 last_cnp;
 	struct tern_fallback fallback;
 	struct tern_pacer *pacer;
+	const struct tern_qp *qp;
 	struct tern_task *task;
 	struct tern_txq *txq;
 	u32 txq_mark;
