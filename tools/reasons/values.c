@@ -9,7 +9,7 @@
  *	gid		a GID, an IP address or a LID, which takes two numbers
  *	errno, status	a positive errno, or the status of a completion
  *	reason		the name of another reason
- *	buffer		a TERN_BUFFER_* value
+ *	buffer, name	a TERN_BUFFER_* or TERN_NAME_* value
  *
  * and those in the tables below. A program can choose any number, so none is trusted as an index.
  */
@@ -69,6 +69,7 @@ static const struct table {
 	{ "opcode", NULL, opcodes, COUNT(opcodes) },
 	{ "mtu", NULL, mtus, COUNT(mtus) },
 	{ "buffer", NULL, buffers, COUNT(buffers) },
+	{ "name", NULL, reason_names, COUNT(reason_names) },
 	{ "attributes", "IBV_QP_", attributes, COUNT(attributes) },
 	{ "access", "IBV_ACCESS_", rights, COUNT(rights) },
 };
