@@ -67,17 +67,17 @@ build_programs() {
 	done
 }
 
-# add_modules NAME KERNEL_FOLDER: a clone that is read-only is built as a copy.
+# add_modules NAME KERNEL_FOLDER: a clone in which Kbuild cannot work is built as a copy.
 add_modules() {
-	local tree=$TOP release link
+	local tree=$TOP compiler=() release link
 
-	if ! mkdir -p "$TOP/build/$1" 2>/dev/null || [[ ! -w $TOP/build/$1 ]]; then
-		tree=$PWD/tree
+	if ! suits_kbuild "$TOP" || ! mkdir -p "$TOP/build/$1" 2>/dev/null || [[ ! -w $TOP/build/$1 ]]; then
+		tree=$PWD/tree compiler=("CC=\$(CROSS_COMPILE)gcc")
 		mkdir tree
-		cp -r --no-preserve=mode "$TOP"/{Kbuild,drivers,include,uapi} tree
-		chmod -R u+x tree
+		cp -r "$TOP"/{Kbuild,drivers,include,uapi} tree
+		chmod -R u+w tree
 	fi
-	progress "building Tern's modules" log make_modules "$tree" "$1" "$2"
+	progress "building Tern's modules" log make_modules "$tree" "$1" "$2" "${compiler[@]}"
 	release=$(<"$2/release")
 	install_modules . "$2" "$tree/build/$1"/*.ko
 	strip --strip-debug "lib/modules/$release"/updates/*.ko

@@ -32,13 +32,18 @@ kit_name() {
 	sources_digest "${PROGRAM_SOURCES[@]}" "${KERNEL_SOURCES[@]}" tools/run/guest
 }
 
+# suits_kbuild FOLDER: the kernel's build system cannot quote a path.
+suits_kbuild() {
+	[[ $1 != *[![:alnum:]/._+@-]* ]]
+}
+
 # Sets CACHE. A container's user may have no home, or one that is read-only.
 choose_cache() {
 	local usual=$CACHE private=${TMPDIR:-/tmp}/tern-cache-$EUID
 
 	! is_packaged || return 0
 	for CACHE in "$usual" "$TOP/build/cache"; do
-		[[ $CACHE != /.cache/* ]] || continue
+		[[ $CACHE != /.cache/* ]] && suits_kbuild "$CACHE" || continue
 		! { mkdir -p "$CACHE" 2>/dev/null && [[ -w $CACHE ]]; } || return 0
 		[[ ! -e $CACHE/$(kit_name uml)/.done ]] || return 0
 	done

@@ -13,6 +13,9 @@ usage() {
 		  --link TYPE       roce (the default), iwarp, srd, or ib with a switch and OpenSM
 		  --provider P      tern (the default), or rdma-core's stock one
 		  --param M.P=V     set a module's parameter, such as tern_roce.bursts=N
+		  --inject RULE     add a rule of "ternctl inject", such as 'fail write rem_access_err nth 3';
+		                    with "host2: " before it, only for that host
+		  --strict          do what a card may and Tern usually does not, such as reading buffers late
 
 		  --hosts N         host1 to hostN on one switch, as namespaces. COMMAND runs on host1,
 		                    "tern-on HOST|all COMMAND" on others, and mpirun on all
@@ -71,27 +74,30 @@ set_option() {
 	--link) check_word "$@" 'roce|iwarp|ib|srd' 'roce, iwarp, ib or srd'; link=$2 ;;
 	--provider) check_word "$@" 'tern|stock' 'tern or stock'; provider=$2 ;;
 	--param) check_word "$@" '[a-z0-9_]+[.][a-z0-9_]+=[[:graph:]]+' MODULE.NAME=VALUE; parameters+=("$2") ;;
+	--inject) check_word "$@" '[[:space:]]*[[:alpha:]].*' 'a rule of ternctl inject'; rules+=("$2") ;;
 	--hosts) check_number "$@" 1 $MOST_HOSTS; hosts=$2 ;;
 	--loss) check_word "$@" '(100|[0-9]{1,2}([.][0-9]{1,6})?)%?' 'a percentage, such as 0.5%'; loss=${2%\%}% ;;
 	--delay) check_word "$@" "$number(us|ms|s)" 'a time in us, ms or s, such as 5ms'; delay=$2 ;;
 	--rate) check_word "$1" "${2,,}" "(0[.])?0*[1-9]($number|[.][0-9]+)?[kmg]bit" 'a rate in kbit, mbit or gbit'; rate=${2,,} ;;
 	--mtu) check_number "$@" 1280 9216; mtu=$2 ;;
-	--capture) resolve capture "$2" ;;
+	--capture) check_word "$@" '.+' 'the name of a file'; resolve capture "$2" ;;
 	--root) resolve_folder root "$@" ;;
 	--share) resolve_folder path "$@"; shares+=("$path") ;;
 	--memory) check_word "$1" "${2^^}" '[1-9][0-9]{0,2}G|(2[5-9][0-9]|[3-9][0-9]{2}|[1-9][0-9]{3,5})M' \
 		'a size from 256M, such as 4G'; memory=${2^^} ;;
 	--cpus) check_number "$@" 1 32; cpus=$2 ;;
 	--engine) check_word "$@" 'auto|uml|kvm|tcg' 'auto, uml, kvm or tcg'; engine=$2 ;;
-	--logs) resolve logs "$2" ;;
+	--logs) check_word "$@" '.+' 'the name of a folder'; resolve logs "$2" ;;
 	*) refuse "there is no option $1; see tern-run --help" ;;
 	esac
 }
 
 # parse_options WORD...: sets a variable for each option, and the array command.
 parse_options() {
+	local rule
+
 	link=roce provider=tern parameters=() hosts=1 kernel_each='' loss='' delay='' rate='' mtu=9000 capture=''
-	root='' shares=() memory=2G cpus='' engine=auto logs='' prepare=''
+	root='' shares=() memory=2G cpus='' engine=auto logs='' prepare='' rules=()
 
 	while [[ ${1-} == -* ]]; do
 		case $1 in
@@ -99,7 +105,8 @@ parse_options() {
 		-h | --help) usage 0 ;;
 		--kernels) kernel_each=yes ;;
 		--prepare) prepare=yes ;;
-		--kernels=* | --prepare=*) refuse "${1%%=*} takes no value" ;;
+		--strict) rules+=(strict) ;;
+		--kernels=* | --prepare=* | --strict=*) refuse "${1%%=*} takes no value" ;;
 		--*=*) set_option "${1%%=*}" "${1#*=}" ;;
 		*) set_option "$1" "${2-}"; shift ;;
 		esac
@@ -107,6 +114,9 @@ parse_options() {
 	done
 	command=("$@")
 
+	for rule in "${rules[@]}"; do
+		[[ $rule != host*:* ]] || { rule=${rule%%:*}; check_number "the host of --inject" "${rule#host}" 1 "$hosts"; }
+	done
 	[[ $root != / ]] || root=''
 	((hosts > 1)) || [[ -z $loss$delay$rate$capture ]] ||
 		refuse "--loss, --delay, --rate and --capture act between hosts, so they need --hosts 2 or more"

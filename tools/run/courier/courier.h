@@ -30,7 +30,7 @@ enum frame_kind {
 	FRAME_REFUSED,		/* Nobody reads the stream any more. */
 	FRAME_END,
 	/* These pass between two relays. */
-	FRAME_HELLO,
+	FRAME_HELLO,		/* The answer to the guest's has the time, in nanoseconds. */
 	FRAME_CONNECT,		/* The payload names a socket, and the id is the new stream's. */
 	/* These pass between a client and a server. */
 	FRAME_START,		/* The payload is a struct request. */

@@ -7,11 +7,43 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "courier.h"
 
+#define NSEC_PER_SEC	1000000000
+
 static bool is_greeted;
+static int64_t greeted_at;
+
+static int64_t nanoseconds_of(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (int64_t)now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+/*
+ * Files get their times from the clock outside, and make complains of one from the future. So the
+ * guest's clock is set a little ahead, by the whole round trip.
+ */
+static void take_hello(const char *payload, size_t len)
+{
+	int64_t time;
+
+	if (len == sizeof(time)) {
+		memcpy(&time, payload, len);
+		time += nanoseconds_of(CLOCK_MONOTONIC) - greeted_at;
+		clock_settime(CLOCK_REALTIME,
+			      &(struct timespec){ time / NSEC_PER_SEC, time % NSEC_PER_SEC });
+	} else {
+		time = nanoseconds_of(CLOCK_REALTIME);
+		channel_send(FRAME_HELLO, 0, &time, sizeof(time));
+	}
+	is_greeted = true;
+}
 
 static void relay_add(uint32_t id, int fd)
 {
@@ -23,7 +55,9 @@ static void relay_take(const struct frame *frame, char *payload)
 {
 	int fd;
 
-	is_greeted = true;
+	/* Only a guest has sent a greeting, so only a guest's clock is ever set. */
+	if (frame->kind == FRAME_HELLO)
+		take_hello(payload, greeted_at ? frame->len : 0);
 	if (frame->kind != FRAME_CONNECT || !memchr(payload, 0, frame->len) || strchr(payload, '/'))
 		return;
 	fd = socket_connect(payload);
@@ -38,17 +72,17 @@ static bool greet(bool in_guest)
 {
 	struct termios modes;
 
-	if (!in_guest) {
-		while (!is_greeted)
-			if (!channel_turn(NULL, 0, -1))
-				return false;
-		return true;
-	}
-	if (!tcgetattr(STDIN_FILENO, &modes)) {
+	if (in_guest && !tcgetattr(STDIN_FILENO, &modes)) {
 		cfmakeraw(&modes);
 		tcsetattr(STDIN_FILENO, TCSANOW, &modes);
 	}
-	channel_send(FRAME_HELLO, 0, NULL, 0);
+	if (in_guest) {
+		greeted_at = nanoseconds_of(CLOCK_MONOTONIC);
+		channel_send(FRAME_HELLO, 0, NULL, 0);
+	}
+	while (!is_greeted)
+		if (!channel_turn(NULL, 0, -1))
+			return false;
 	return true;
 }
 

@@ -48,8 +48,10 @@ mount_kernel_file_systems() {
 }
 
 write_names() {
+	printf '%s localhost\n' 127.0.0.1 ::1 | cat - /run/tern-hosts/names >$OWN/hosts
+	[ ! -f $NEW/etc/hosts ] || grep -vwE 'localhost|host[0-9]+' $NEW/etc/hosts >>$OWN/hosts || true
 	rm -f $NEW/etc/hosts $NEW/etc/hostname
-	printf '%s localhost\n' 127.0.0.1 ::1 | cat - /run/tern-hosts/names >$NEW/etc/hosts
+	cp $OWN/hosts $NEW/etc
 	hostname >$NEW/etc/hostname
 }
 
