@@ -8,6 +8,7 @@
 #include <tern/packet/burst.h>
 #include <tern/packet/pacer.h>
 #include <tern/packet/pool.h>
+#include <tern/packet/why.h>
 
 #include "txq.h"
 
@@ -177,7 +178,7 @@ void *tern_burst_reserve(struct tern_burst *burst, u32 len, u32 *count)
 		*count = burst->chunk ? min(*count, burst_packets_that_fit(burst, len)) : 1;
 	burst->budget -= min(*count, burst->budget);
 	if (unlikely(!at))
-		tern_count(burst->flow->link->dev, TERN_TX_DROPPED);
+		tern_flow_drop_for_memory(burst->flow);
 	return at;
 }
 EXPORT_SYMBOL_GPL(tern_burst_reserve);

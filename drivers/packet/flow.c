@@ -3,6 +3,7 @@
 #include <linux/hash.h>
 #include <linux/jhash.h>
 #include <tern/packet/pacer.h>
+#include <tern/packet/why.h>
 
 #include "txq.h"
 
@@ -53,6 +54,12 @@ bool tern_flow_is_queued(const struct tern_flow *flow)
 	return flow->txq && flow->txq->key && !txq_has_drained_to(flow->txq, flow->txq_mark);
 }
 EXPORT_SYMBOL_GPL(tern_flow_is_queued);
+
+void tern_flow_drop_for_memory(const struct tern_flow *flow)
+{
+	tern_count(flow->link->dev, TERN_TX_DROPPED);
+	tern_flow_drop(flow, TERN_WHY(NO_KERNEL_MEMORY));
+}
 
 void tern_flow_reset(struct tern_flow *flow)
 {

@@ -3,6 +3,8 @@
  * Bursts from a device to itself, which bypass the link layer. The sender holds the lock of its
  * side, so a burst is not delivered at once. It waits in a queue of the CPU for a task.
  */
+#include <tern/packet/why.h>
+
 #include "txq.h"
 
 /* The number of bursts to deliver before other tasks get the CPU. */
@@ -54,7 +56,7 @@ void tern_link_loop_back(struct tern_link *to, struct tern_flow *flow, struct sk
 	if (!copy || !pskb_pull(copy, flow->link_header_len) ||
 	    pskb_trim(copy, copy->len - flow->link_trailer_len)) {
 		kfree_skb(copy);
-		tern_count(flow->link->dev, TERN_TX_DROPPED);
+		tern_flow_drop_for_memory(flow);
 		return;
 	}
 	tern_txq_charge(flow, copy);

@@ -8,6 +8,7 @@
 #include <linux/in6.h>
 #include <linux/types.h>
 
+struct ib_device;
 struct tern_rx_hash;
 
 /* As on a card, the parser has a fixed depth. A header that ends beyond it counts as absent. */
@@ -82,7 +83,7 @@ void raw_checksums_fill(const struct raw_headers *h, u8 *frame, u32 len);
 bool raw_checksums_hold(const struct raw_headers *h, const u8 *frame, u32 len, bool trusted);
 
 /* toeplitz.c */
-int raw_toeplitz_check(const struct tern_rx_hash *hash);
+int raw_toeplitz_check(struct ib_device *ibdev, const struct tern_rx_hash *hash);
 u32 raw_toeplitz_hash(const struct tern_rx_hash *hash, const struct raw_fields *fields);
 
 #endif /* TERN_RAW_HEADERS_H */

@@ -29,20 +29,25 @@ static void raw_port_free(struct raw_port *port)
 	kfree(port);
 }
 
+static struct raw_port *raw_port_refuse(struct tern_device *dev, int err, struct tern_why why)
+{
+	return ERR_PTR(tern_refuse(&dev->ibdev, err, why));
+}
+
 static struct raw_port *raw_port_create(struct tern_device *dev)
 {
 	struct raw_port *port;
 	int err;
 
 	if (dev->netdev->reg_state != NETREG_REGISTERED || !net_eq(dev_net(dev->netdev), dev->net))
-		return ERR_PTR(-ENODEV);
+		return raw_port_refuse(dev, -ENODEV, TERN_WHY(RAW_INTERFACE_GONE));
 	if (dev->netdev->type != ARPHRD_ETHER)
-		return ERR_PTR(-EOPNOTSUPP);
+		return raw_port_refuse(dev, -EOPNOTSUPP, TERN_WHY(RAW_NEEDS_ETHERNET));
 
 	port = kzalloc_obj(*port, GFP_KERNEL);
 	if (!port || raw_table_init(&port->table)) {
 		kfree(port);
-		return ERR_PTR(-ENOMEM);
+		return raw_port_refuse(dev, -ENOMEM, TERN_WHY(NO_KERNEL_MEMORY));
 	}
 	INIT_LIST_HEAD(&port->openings);
 	port->link.dev = dev;
@@ -50,7 +55,7 @@ static struct raw_port *raw_port_create(struct tern_device *dev)
 	err = tern_link_create(&port->link);
 	if (err) {
 		raw_port_free(port);
-		return ERR_PTR(err);
+		return raw_port_refuse(dev, err, TERN_WHY(NO_KERNEL_MEMORY));
 	}
 	list_add(&port->node, &raw_ports);
 	return port;
@@ -72,15 +77,10 @@ struct raw_port *raw_port_get(struct ib_ucontext *context)
 	struct tern_device *dev = to_tern_device(context->device);
 	struct raw_port *port;
 
-	if (!container_of(context, struct tern_ucontext, ibucontext)->layout->every_verb) {
-		ibdev_dbg(&dev->ibdev, "raw packet verbs need Tern's own provider\n");
-		return ERR_PTR(-EOPNOTSUPP);
-	}
-	if (!raw_caller_is_permitted(dev)) {
-		ibdev_dbg(&dev->ibdev, "raw packet verbs need CAP_NET_RAW in the namespace of %s\n",
-			  netdev_name(dev->netdev));
-		return ERR_PTR(-EPERM);
-	}
+	if (!container_of(context, struct tern_ucontext, ibucontext)->layout->every_verb)
+		return raw_port_refuse(dev, -EOPNOTSUPP, TERN_WHY(RAW_NEEDS_LIBTERN));
+	if (!raw_caller_is_permitted(dev))
+		return raw_port_refuse(dev, -EPERM, TERN_WHY(RAW_NOT_PERMITTED));
 
 	rtnl_lock();
 	port = raw_port_find(dev->netdev) ?: raw_port_create(dev);

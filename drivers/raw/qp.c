@@ -31,20 +31,21 @@ static int raw_qp_set_rss(struct raw_qp *raw, const struct ib_qp_init_attr *init
 {
 	const struct ib_rwq_ind_table *table = init->rwq_ind_tbl;
 	u32 size = BIT(table->log_ind_tbl_size);
+	struct ib_device *ibdev = raw->context->device;
 	struct raw_rss *rss;
 
 	if (init->send_cq || init->create_flags)
-		return -EINVAL;
+		return tern_refuse(ibdev, -EINVAL, TERN_WHY(RSS_ONLY_RECEIVES));
 
 	rss = kzalloc(struct_size(rss, queues, size), TERN_GFP_SIZED);
 	if (!rss)
-		return -ENOMEM;
+		return tern_refuse(ibdev, -ENOMEM, TERN_WHY(NO_KERNEL_MEMORY));
 	raw->rss = rss;
 	rss->mask = size - 1;
 	for (u32 i = 0; i < size; i++)
 		rss->queues[i] = raw_wq_queue(table->ind_tbl[i]);
 	return tern_udata_context(udata)->layout->get_rx_hash(&rss->hash, udata) ?:
-	       raw_toeplitz_check(&rss->hash);
+	       raw_toeplitz_check(ibdev, &rss->hash);
 }
 
 static int raw_qp_accept(struct tern_qp *qp, const struct ib_qp_init_attr *init,
@@ -54,7 +55,7 @@ static int raw_qp_accept(struct tern_qp *qp, const struct ib_qp_init_attr *init,
 	struct ib_ucontext *context;
 
 	if (!udata)
-		return -EOPNOTSUPP;
+		return tern_refuse(&qp->dev->ibdev, -EOPNOTSUPP, TERN_WHY(RAW_NEEDS_LIBTERN));
 	context = &tern_udata_context(udata)->ibucontext;
 	raw->port = raw_port_get(context);
 	if (IS_ERR(raw->port))
@@ -71,6 +72,7 @@ static int raw_qp_create(struct tern_qp *qp)
 
 	lockdep_set_class_and_name(&qp->rq.side.lock, &raw_receive_class, "raw_receive_side");
 	tern_flow_init(&raw->flow, &raw->port->link, &qp->sq.side.task);
+	raw->flow.qp = qp;
 	return 0;
 }
 
@@ -82,14 +84,14 @@ static int raw_qp_prepare(struct tern_qp *qp, const struct ib_qp_attr *attr, int
 
 	/* An RSS QP has no state of its own: it receives whenever its work queues do. */
 	if (raw->rss)
-		return -EOPNOTSUPP;
+		return tern_qp_refuse(qp, -EOPNOTSUPP, TERN_WHY(RSS_HAS_NO_STATE));
 	if (!(mask & IB_QP_RATE_LIMIT) || !attr->rate_limit)
 		return 0;
 
 	spin_lock_bh(&qp->sq.side.lock);
 	paced = tern_pacer_obey(&raw->flow, &qp->sq.limit, raw_port_max_frame(raw->port, true));
 	spin_unlock_bh(&qp->sq.side.lock);
-	return paced ? 0 : -ENOMEM;
+	return paced ? 0 : tern_qp_refuse(qp, -ENOMEM, TERN_WHY(NO_KERNEL_MEMORY));
 }
 
 static void raw_qp_apply(struct tern_qp *qp, enum ib_qp_state next, int mask)

@@ -18,6 +18,7 @@
 #include <tern/core/raw.h>
 #include <tern/ibta/counters.h>
 #include <tern/packet/link.h>
+#include <tern/packet/why.h>
 
 #include "table.h"
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Places a frame in a receive request of a raw QP or a work queue, or counts why it is dropped. */
-#include <tern_reasons/queue.h>
+#include <tern_reasons/transport.h>
+
 #include "raw.h"
 
 #define ADDRESSES_LEN	(2 * ETH_ALEN)
@@ -31,6 +32,26 @@ static int receive_place(struct tern_qp *qp, const struct raw_frame *frame, bool
 	return tern_buffer_write(&buf, 0, pieces, wc->byte_len);
 }
 
+/* Fails the QP and its receive, with the error of receive_place(). Returns the status. */
+static __cold noinline enum ib_wc_status receive_fail(struct tern_qp *qp, int err, u32 len)
+{
+	struct tern_buffer buf = tern_recv_buffer(qp);
+	struct tern_recv_wqe *wqe = qp->rq.wqe;
+	struct tern_why why;
+
+	if (wqe->status != IB_WC_SUCCESS) {
+		why = TERN_WHY(RECEIVE_WAS_FAULTY, wqe->wr_id, wqe->status);
+	} else if (err == -EMSGSIZE) {
+		why = TERN_WHY(FRAME_EXCEEDS_RECEIVE, len, wqe->length);
+		tern_recv_fail(qp, wqe, IB_WC_LOC_LEN_ERR, why);
+	} else {
+		why = tern_buffer_why(&buf);
+		tern_recv_fail(qp, wqe, IB_WC_LOC_PROT_ERR, why);
+	}
+	tern_qp_fail(qp, why);
+	return wqe->status;
+}
+
 /* Returns the counter for the frame's drop, or TERN_NO_COUNTER if the frame has a completion. */
 static unsigned int receive_frame(struct raw_qp *queue, const struct raw_frame *frame, u32 flow_tag)
 {
@@ -55,10 +76,8 @@ static unsigned int receive_frame(struct raw_qp *queue, const struct raw_frame *
 		return TERN_RX_PAGING_DROPPED;
 
 	if (unlikely(err)) {
+		wc.ib.status = receive_fail(qp, err, wc.ib.byte_len);
 		wc.ib.byte_len = 0;
-		wc.ib.status = wqe->status ?:
-			       (err == -EMSGSIZE ? IB_WC_LOC_LEN_ERR : IB_WC_LOC_PROT_ERR);
-		tern_qp_fail(qp, TERN_WHY(UNEXPLAINED));
 	} else {
 		wc.ib.wc_flags = frame->checksums_hold ? IB_WC_IP_CSUM_OK : 0;
 		if (strip) {
@@ -70,6 +89,21 @@ static unsigned int receive_frame(struct raw_qp *queue, const struct raw_frame *
 	return TERN_NO_COUNTER;
 }
 
+static __cold noinline void receive_drop(struct raw_qp *queue, const struct raw_frame *frame,
+					 unsigned int counter)
+{
+	struct tern_why why = TERN_WHY(FRAME_NO_RECEIVE);
+
+	if (counter == TERN_RX_NO_QP)
+		why = TERN_WHY(FRAME_WRONG_STATE, tern_qp_state(&queue->qp));
+	else if (counter == TERN_RX_PAGING_DROPPED)
+		why = TERN_WHY(FRAME_WHILE_PAGING);
+	else if (counter == TERN_RX_UNRELIABLE_DROPPED)
+		why = TERN_WHY(FRAME_TOO_LONG, frame_len(frame),
+			       raw_port_max_frame(queue->port, frame->tag[0]));
+	tern_qp_drop(&queue->qp, counter, why);
+}
+
 /* @queue was found under RCU, and may have been destroyed since. Bottom halves are off. */
 void raw_receive(struct raw_qp *queue, const struct raw_frame *frame, u32 flow_tag)
 {
@@ -79,5 +113,5 @@ void raw_receive(struct raw_qp *queue, const struct raw_frame *frame, u32 flow_t
 	drop = receive_frame(queue, frame, flow_tag);
 	spin_unlock(&queue->qp.rq.side.lock);
 	if (unlikely(drop))
-		tern_count(queue->port->link.dev, drop);
+		receive_drop(queue, frame, drop);
 }

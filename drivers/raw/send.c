@@ -43,18 +43,29 @@ static bool send_prepare_skb(struct sk_buff *skb, struct net_device *netdev)
 	return true;
 }
 
+static __cold noinline void send_explain_drop(struct raw_qp *raw)
+{
+	if (READ_ONCE(raw->port->gone))
+		tern_flow_drop(&raw->flow, TERN_WHY(RAW_INTERFACE_GONE));
+	else if (!tern_port_is_up(raw->qp.dev))
+		tern_flow_drop(&raw->flow, TERN_WHY(INTERFACE_DOWN));
+}
+
 static bool raw_transmit(struct tern_flow *flow, struct sk_buff *skb, u32 packet_len, u32 count)
 {
 	struct raw_qp *raw = container_of(flow, struct raw_qp, flow);
 	int result;
 
 	if (READ_ONCE(raw->port->gone) || !send_prepare_skb(skb, raw_port_netdev(raw->port))) {
+		send_explain_drop(raw);
 		kfree_skb(skb);
 		return false;
 	}
 	/* One hash keeps all the QP's frames in one queue of the interface, and so in order. */
 	skb_set_hash(skb, jhash_1word(raw->qp.qpn, 0) ?: 1, PKT_HASH_TYPE_L4);
 	result = dev_queue_xmit(skb);
+	if (unlikely(result))
+		send_explain_drop(raw);
 	return !net_xmit_eval(result);
 }
 
@@ -71,8 +82,23 @@ const struct tern_link_ops raw_link_ops = {
 	.transmit = raw_transmit,
 };
 
+/* Fails a request for its length, or else for its buffer. A frame may have @most bytes. */
+static __cold noinline void send_fail(struct tern_qp *qp, struct tern_send_wqe *wqe, u32 most)
+{
+	struct tern_buffer buf = tern_send_buffer(qp, wqe);
+
+	if (wqe->length < ETH_HLEN)
+		tern_send_fail(qp, wqe, IB_WC_LOC_LEN_ERR, TERN_WHY(FRAME_TOO_SHORT, wqe->length));
+	else if (wqe->length > most)
+		tern_send_fail(qp, wqe, IB_WC_LOC_LEN_ERR,
+			       TERN_WHY(FRAME_TOO_LONG, wqe->length, most));
+	else
+		tern_send_fail(qp, wqe, IB_WC_LOC_PROT_ERR, tern_buffer_why(&buf));
+}
+
 static struct tern_send_wqe *send_next_request(struct raw_qp *raw)
 {
+	u32 most = raw_port_max_frame(raw->port, true);
 	struct tern_qp *qp = &raw->qp;
 	struct tern_send_wqe *wqe;
 
@@ -80,9 +106,8 @@ static struct tern_send_wqe *send_next_request(struct raw_qp *raw)
 		return tern_sq_wqe(qp, qp->sq.head);
 
 	wqe = tern_sq_start(qp);
-	if (wqe && wqe->status == IB_WC_SUCCESS &&
-	    (wqe->length < ETH_HLEN || wqe->length > raw_port_max_frame(raw->port, true)))
-		wqe->status = IB_WC_LOC_LEN_ERR;
+	if (wqe && wqe->status == IB_WC_SUCCESS && (wqe->length < ETH_HLEN || wqe->length > most))
+		send_fail(qp, wqe, most);
 	return wqe;
 }
 
@@ -131,7 +156,8 @@ static bool send_request(struct raw_qp *raw, struct tern_burst *burst, struct te
 	if (err == -EAGAIN)
 		return false;
 	if (err) {
-		wqe->status = err == -EMSGSIZE ? IB_WC_LOC_LEN_ERR : IB_WC_LOC_PROT_ERR;
+		send_fail(&raw->qp, wqe,
+			  err == -EMSGSIZE ? raw_port_max_frame(raw->port, false) : U32_MAX);
 		return true;
 	}
 

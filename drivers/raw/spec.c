@@ -56,7 +56,7 @@ static void spec_copy_ports(struct raw_fields *to, const struct ib_flow_tcp_udp_
 	to->dst_port = from->dst_port;
 }
 
-/* Adds a spec to a rule and its mask. Returns the spec's kind, or a negative errno. */
+/* Adds a spec to a rule and its mask. Returns the spec's kind, or -EOPNOTSUPP. */
 static int spec_apply(const union ib_flow_spec *spec, struct raw_fields *mask,
 		      struct raw_rule *rule)
 {
@@ -86,7 +86,7 @@ static int spec_apply(const union ib_flow_spec *spec, struct raw_fields *mask,
 		return SPEC_TRANSPORT;
 	case IB_FLOW_SPEC_ACTION_TAG:
 		rule->tag = spec->flow_tag.tag_id;
-		return rule->tag > MAX_FLOW_TAG ? -EINVAL : SPEC_ACTION;
+		return SPEC_ACTION;
 	case IB_FLOW_SPEC_ACTION_DROP:
 		rule->drops = true;
 		return SPEC_ACTION;
@@ -108,8 +108,8 @@ static bool specs_contradict(const struct raw_fields *value, const struct raw_fi
 }
 
 /* @kinds has a bit for each kind of spec that the rule has. */
-static int specs_classify(const struct ib_flow_attr *attr, unsigned long kinds,
-			  struct raw_shape *shape, struct raw_rule *rule)
+static struct tern_why specs_classify(const struct ib_flow_attr *attr, unsigned long kinds,
+				      struct raw_shape *shape, struct raw_rule *rule)
 {
 	shape->traps = !(attr->flags & IB_FLOW_ATTR_FLAGS_DONT_TRAP);
 
@@ -118,7 +118,8 @@ static int specs_classify(const struct ib_flow_attr *attr, unsigned long kinds,
 		/* Within a priority, the rules that do not trap see a frame first. */
 		shape->class = RAW_NORMAL;
 		shape->rank = 2 * attr->priority + shape->traps;
-		return rule->drops && !shape->traps ? -EINVAL : 0;
+		return rule->drops && !shape->traps ? TERN_WHY(RULE_CANNOT_DROP) :
+						      TERN_NOTHING_WRONG;
 	case IB_FLOW_ATTR_MC_DEFAULT:
 		shape->class = RAW_DEFAULT;
 		shape->mask.dst_mac[0] = 1;
@@ -131,42 +132,43 @@ static int specs_classify(const struct ib_flow_attr *attr, unsigned long kinds,
 	case IB_FLOW_ATTR_SNIFFER:
 		shape->class = RAW_SNIFFER;
 		if (rule->drops)
-			return -EINVAL;
+			return TERN_WHY(RULE_CANNOT_DROP);
 		break;
 	default:
-		return -EINVAL;
+		return TERN_WHY(RULE_UNSUPPORTED, TERN_RULE_TYPE, attr->type);
 	}
-	return kinds & ~BIT(SPEC_ACTION) || !shape->traps ? -EINVAL : 0;
+	if (kinds & ~BIT(SPEC_ACTION) || !shape->traps)
+		return TERN_WHY(RULE_TAKES_NO_SPECS);
+	return TERN_NOTHING_WRONG;
 }
 
-/*
- * Fills in a zeroed @shape and @rule, except for the rule's target. Returns 0; -EOPNOTSUPP for a
- * spec or a flag that Tern lacks; or -EINVAL for a rule that makes no sense.
- */
-int raw_specs_translate(const struct ib_flow_attr *attr, struct raw_shape *shape,
-			struct raw_rule *rule)
+/* Fills in a zeroed @shape and @rule, except for the rule's target; or returns why it cannot. */
+struct tern_why raw_specs_translate(const struct ib_flow_attr *attr, struct raw_shape *shape,
+				    struct raw_rule *rule)
 {
 	struct raw_fields *value = &rule->key.value;
 	const void *next = attr->flows;
 	unsigned long kinds = 0;
 
 	if (attr->flags & ~IB_FLOW_ATTR_FLAGS_DONT_TRAP)
-		return -EOPNOTSUPP;
+		return TERN_WHY(RULE_UNSUPPORTED, TERN_RULE_FLAGS, attr->flags);
 
 	for (u32 i = 0; i < attr->num_of_specs; i++) {
 		const union ib_flow_spec *spec = next;
 		int kind = spec_apply(spec, &shape->mask, rule);
 
 		if (kind < 0)
-			return kind;
+			return TERN_WHY(RULE_UNSUPPORTED, TERN_RULE_SPEC_TYPE, spec->type);
+		if (rule->tag > MAX_FLOW_TAG)
+			return TERN_WHY(RULE_TAG_TOO_LARGE, rule->tag);
 		if (__test_and_set_bit(kind, &kinds))
-			return -EINVAL;
+			return TERN_WHY(RULE_SPEC_REPEATED, i);
 		next += spec->size;
 	}
 	for (unsigned int i = 0; i < ARRAY_SIZE(value->words); i++)
 		value->words[i] &= shape->mask.words[i];
 
 	if (specs_contradict(value, &shape->mask))
-		return -EINVAL;
+		return TERN_WHY(RULE_CONTRADICTS);
 	return specs_classify(attr, kinds, shape, rule);
 }

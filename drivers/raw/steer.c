@@ -120,6 +120,11 @@ static void steer_deliver(const struct raw_arrival *a, struct raw_qp *queue, u32
 	raw_receive(queue, &frame, flow_tag);
 }
 
+static __cold noinline void steer_drop_for_memory(const struct raw_qp *queue)
+{
+	tern_qp_drop(&queue->qp, TERN_RX_UNRELIABLE_DROPPED, TERN_WHY(NO_KERNEL_MEMORY));
+}
+
 static void steer_hit(const struct raw_rule *rule, void *data)
 {
 	struct raw_qp *queue = rule->target;
@@ -139,7 +144,7 @@ static void steer_hit(const struct raw_rule *rule, void *data)
 		steer_make_frames(a);
 	a->matched = true;
 	if (!a->bytes) {
-		tern_count(dev, TERN_RX_UNRELIABLE_DROPPED);
+		steer_drop_for_memory(queue);
 		return;
 	}
 

@@ -7,6 +7,7 @@
 #include <linux/rculist.h>
 #include <linux/rhashtable.h>
 #include <tern/compat.h>
+#include <tern_reasons/link.h>
 
 #include "table.h"
 
@@ -72,7 +73,7 @@ static void table_remove_empty_group(struct raw_table *table, struct raw_group *
 	kfree_rcu(group, rcu);
 }
 
-static int table_check_twins(struct raw_table *table, const struct raw_rule *rule)
+static struct tern_why table_check_twins(struct raw_table *table, const struct raw_rule *rule)
 {
 	struct rhlist_head *twins, *at;
 	const struct raw_rule *twin;
@@ -88,34 +89,41 @@ static int table_check_twins(struct raw_table *table, const struct raw_rule *rul
 	rcu_read_unlock();
 
 	if (exists)
-		return -EEXIST;
-	return count < RAW_MAX_TWINS ? 0 : -ENOMEM;
+		return TERN_WHY(RULE_EXISTS);
+	if (count >= RAW_MAX_TWINS)
+		return TERN_WHY(RAW_LIMIT, RAW_MAX_TWINS, TERN_RAW_TWIN_RULES);
+	return TERN_NOTHING_WRONG;
 }
 
-/* Returns 0; -EEXIST if the rule's target has the same rule already; or -ENOMEM at a limit. */
-int raw_table_insert(struct raw_table *table, const struct raw_shape *shape, struct raw_rule *rule)
+/* Adds a rule, or returns why it cannot. */
+struct tern_why raw_table_insert(struct raw_table *table, const struct raw_shape *shape,
+				 struct raw_rule *rule)
 {
 	struct raw_group *group;
-	int err;
+	struct tern_why why;
 
-	if (table->nr_rules == RAW_MAX_RULES ||
-	    (!shape->traps && table->nr_untrapping == RAW_MAX_UNTRAPPING))
-		return -ENOMEM;
+	if (table->nr_rules == RAW_MAX_RULES)
+		return TERN_WHY(RAW_LIMIT, RAW_MAX_RULES, TERN_RAW_RULES);
+	if (!shape->traps && table->nr_untrapping == RAW_MAX_UNTRAPPING)
+		return TERN_WHY(RAW_LIMIT, RAW_MAX_UNTRAPPING, TERN_RAW_UNTRAPPING_RULES);
 	group = table_get_group(table, shape);
+	if (!group && table->nr_groups == RAW_MAX_GROUPS)
+		return TERN_WHY(RAW_LIMIT, RAW_MAX_GROUPS, TERN_RAW_RULE_GROUPS);
 	if (!group)
-		return -ENOMEM;
+		return TERN_WHY(NO_KERNEL_MEMORY);
 
 	rule->key.group = group;
-	err = table_check_twins(table, rule) ?:
-	      rhltable_insert(&table->rules, &rule->node, rule_params);
-	if (err) {
+	why = table_check_twins(table, rule);
+	if (!why.reason && rhltable_insert(&table->rules, &rule->node, rule_params))
+		why = TERN_WHY(NO_KERNEL_MEMORY);
+	if (why.reason) {
 		table_remove_empty_group(table, group);
-		return err;
+		return why;
 	}
 	group->nr_rules++;
 	table->nr_rules++;
 	table->nr_untrapping += !shape->traps;
-	return 0;
+	return TERN_NOTHING_WRONG;
 }
 
 /* A search may still find the rule until an RCU grace period has passed. */

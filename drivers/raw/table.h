@@ -7,6 +7,8 @@
 #define TERN_RAW_TABLE_H
 
 #include <linux/rhashtable-types.h>
+#include <tern/core/why.h>
+#include <tern_reasons/raw.h>
 
 #include "headers.h"
 
@@ -91,13 +93,14 @@ static inline bool raw_table_has(const struct raw_table *table, enum raw_class c
 }
 
 /* spec.c */
-int raw_specs_translate(const struct ib_flow_attr *attr, struct raw_shape *shape,
-			struct raw_rule *rule);
+struct tern_why raw_specs_translate(const struct ib_flow_attr *attr, struct raw_shape *shape,
+				    struct raw_rule *rule);
 
 /* table.c */
 int raw_table_init(struct raw_table *table);
 void raw_table_destroy(struct raw_table *table);
-int raw_table_insert(struct raw_table *table, const struct raw_shape *shape, struct raw_rule *rule);
+struct tern_why raw_table_insert(struct raw_table *table, const struct raw_shape *shape,
+				 struct raw_rule *rule);
 void raw_table_remove(struct raw_table *table, struct raw_rule *rule);
 bool raw_table_match(struct raw_table *table, enum raw_class class, const struct raw_fields *fields,
 		     void (*hit)(const struct raw_rule *rule, void *data), void *data);

@@ -7,6 +7,8 @@
  */
 #include <tern/compat.h>
 #include <tern/core/raw.h>
+#include <tern/core/why.h>
+#include <tern_reasons/raw.h>
 
 #include "headers.h"
 
@@ -19,14 +21,15 @@
 static_assert(2 * sizeof(struct in6_addr) + 2 * sizeof(__be16) + sizeof(u32) <= TERN_HASH_KEY_LEN);
 
 /* Like mlx5, a QP hashes one version of IP and one transport protocol. */
-int raw_toeplitz_check(const struct tern_rx_hash *hash)
+int raw_toeplitz_check(struct ib_device *ibdev, const struct tern_rx_hash *hash)
 {
+	u64 unknown = hash->fields & ~(u64)(HASH_IPV4 | HASH_IPV6 | HASH_TCP | HASH_UDP);
 	u64 fields = hash->fields;
 
-	if (fields & ~(u64)(HASH_IPV4 | HASH_IPV6 | HASH_TCP | HASH_UDP))
-		return -EOPNOTSUPP;
+	if (unknown)
+		return tern_refuse(ibdev, -EOPNOTSUPP, TERN_WHY(RSS_FIELDS_UNKNOWN, unknown));
 	if ((fields & HASH_IPV4 && fields & HASH_IPV6) || (fields & HASH_TCP && fields & HASH_UDP))
-		return -EINVAL;
+		return tern_refuse(ibdev, -EINVAL, TERN_WHY(RSS_FIELDS_MIXED, fields));
 	return 0;
 }
 

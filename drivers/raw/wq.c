@@ -37,15 +37,17 @@ static struct ib_wq *raw_create_wq(struct ib_pd *pd, struct ib_wq_init_attr *att
 	int err;
 
 	if (attr->wq_type != IB_WQT_RQ || attr->create_flags & ~IB_WQ_FLAGS_CVLAN_STRIPPING)
-		return ERR_PTR(-EOPNOTSUPP);
+		return ERR_PTR(tern_refuse(pd->device, -EOPNOTSUPP,
+					   TERN_WHY(WQ_UNSUPPORTED, attr->wq_type,
+						    attr->create_flags)));
 	if (!attr->max_wr)
-		return ERR_PTR(-EINVAL);
+		return ERR_PTR(tern_refuse(pd->device, -EINVAL, TERN_WHY(WQ_EMPTY)));
 	if (attr->create_flags & IB_WQ_FLAGS_CVLAN_STRIPPING)
 		init.create_flags = IB_QP_CREATE_CVLAN_STRIPPING;
 
 	wq = kzalloc_obj(*wq, GFP_KERNEL_ACCOUNT);
 	if (!wq)
-		return ERR_PTR(-ENOMEM);
+		return ERR_PTR(tern_refuse(pd->device, -ENOMEM, TERN_WHY(NO_KERNEL_MEMORY)));
 	ibqp = &wq->handle.ibqp;
 	ibqp->device = pd->device;
 	ibqp->pd = pd;
@@ -93,9 +95,12 @@ static int raw_modify_wq(struct ib_wq *ibwq, struct ib_wq_attr *attr, u32 mask,
 	int qp_mask = 0, err;
 
 	if (attr->wq_state > IB_WQS_ERR || attr->curr_wq_state > IB_WQS_ERR)
-		return -EINVAL;
+		return tern_refuse(ibwq->device, -EINVAL,
+				   TERN_WHY(WQ_STATE_UNKNOWN,
+					    max(attr->wq_state, attr->curr_wq_state)));
 	if (flags_mask & ~IB_WQ_FLAGS_CVLAN_STRIPPING)
-		return -EOPNOTSUPP;
+		return tern_refuse(ibwq->device, -EOPNOTSUPP,
+				   TERN_WHY(WQ_UNSUPPORTED, IB_WQT_RQ, flags_mask));
 
 	qp_attr.qp_state = qp_states[attr->wq_state];
 	qp_attr.cur_qp_state = qp_states[attr->curr_wq_state];
@@ -116,10 +121,13 @@ static int raw_create_rwq_ind_table(struct ib_rwq_ind_table *ibtable,
 	struct raw_wq_table *table = container_of(ibtable, struct raw_wq_table, ibtable);
 
 	if (attr->log_ind_tbl_size > ilog2(RAW_MAX_TABLE_SIZE))
-		return -EINVAL;
+		return tern_refuse(ibtable->device, -EINVAL,
+				   TERN_WHY(WQ_TABLE_TOO_LARGE, attr->log_ind_tbl_size,
+					    ilog2(RAW_MAX_TABLE_SIZE)));
 	table->port = raw_wq_queue(attr->ind_tbl[0])->port;
 	if (!atomic_add_unless(&table->port->nr_tables, 1, RAW_MAX_TABLES))
-		return -ENOMEM;
+		return tern_refuse(ibtable->device, -ENOMEM,
+				   TERN_WHY(RAW_LIMIT, RAW_MAX_TABLES, TERN_RAW_TABLES));
 	ibtable->ind_tbl_num = atomic_inc_return(&table->port->last_table);
 	return 0;
 }

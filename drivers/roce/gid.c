@@ -52,12 +52,17 @@ bool roce_binding_has_gid(const struct roce_binding *binding, const union ib_gid
 	return false;
 }
 
+static int roce_refuse(const struct roce_interface *interface, int err, struct tern_why why)
+{
+	return tern_refuse(&interface->binding->roce->hca.dev.ibdev, err, why);
+}
+
 /* RoCE's private part of an address vector is the receiver's MAC address, which only v1 needs. */
 static int roce_resolve_v1(const struct roce_interface *interface, const struct rdma_ah_attr *attr,
 			   struct tern_av *av)
 {
 	if (!av->local && interface->netdev->type != ARPHRD_ETHER)
-		return -EOPNOTSUPP;
+		return roce_refuse(interface, -EOPNOTSUPP, TERN_WHY(V1_NEEDS_ETHERNET));
 
 	if (av->group)
 		roce_group_mac(tern_gid_address(&av->dgid), av->link);
@@ -69,9 +74,12 @@ static int roce_resolve_v1(const struct roce_interface *interface, const struct 
 static int roce_resolve_v2(const struct roce_interface *interface, struct tern_av *av)
 {
 	if (ipv6_addr_v4mapped(tern_gid_address(&av->sgid)) == tern_av_is_ipv6(av))
-		return -EINVAL;
+		return roce_refuse(interface, -EINVAL,
+				   TERN_WHY(ADDRESS_FAMILIES_MIXED, TERN_ADDRESS(av, sgid),
+					    TERN_ADDRESS(av, dgid)));
 	if (tern_av_is_ipv6(av) && !interface->binding->udp.port->sock6 && !av->local)
-		return -EAFNOSUPPORT;
+		return roce_refuse(interface, -EAFNOSUPPORT,
+				   TERN_WHY(KERNEL_LACKS_IPV6, TERN_ADDRESS(av, dgid)));
 
 	/* Only a flow that reacts to congestion marks may be ECN-capable: see roce_open_flow(). */
 	av->tclass &= ~INET_ECN_MASK;
@@ -83,10 +91,10 @@ int roce_resolve(struct tern_device *dev, const struct rdma_ah_attr *attr, struc
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 	struct roce_interface *interface;
 	struct net_device *netdev;
-	int err = -EADDRNOTAVAIL;
+	int err;
 
 	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH) || !grh->sgid_attr)
-		return -EINVAL;
+		return tern_refuse(&dev->ibdev, -EINVAL, TERN_WHY(ADDRESS_LACKS_GRH));
 
 	av->sgid = grh->sgid_attr->gid;
 	av->dgid = grh->dgid;
@@ -107,6 +115,9 @@ int roce_resolve(struct tern_device *dev, const struct rdma_ah_attr *attr, struc
 		av->local = !av->group && roce_binding_has_gid(interface->binding, &av->dgid);
 		err = av->bare_grh ? roce_resolve_v1(interface, attr, av) :
 				     roce_resolve_v2(interface, av);
+	} else {
+		err = tern_refuse(&dev->ibdev, -EADDRNOTAVAIL,
+				  TERN_WHY(SOURCE_INTERFACE_GONE, TERN_ADDRESS(av, sgid)));
 	}
 	rcu_read_unlock();
 	return err;

@@ -154,7 +154,7 @@ struct tern_membership *roce_join_group(struct tern_hca *hca, const union ib_gid
 	struct roce_device *roce = to_roce_device(&hca->dev);
 
 	if (!rm)
-		return ERR_PTR(-ENOMEM);
+		return ERR_PTR(tern_refuse(&hca->dev.ibdev, -ENOMEM, TERN_WHY(NO_KERNEL_MEMORY)));
 	rm->group = *tern_gid_address(gid);
 
 	rtnl_lock();
@@ -169,7 +169,7 @@ struct tern_membership *roce_join_group(struct tern_hca *hca, const union ib_gid
 	if (rm->membership.network)
 		return &rm->membership;
 	kfree(rm);
-	return ERR_PTR(-ENODEV);
+	return ERR_PTR(tern_refuse(&hca->dev.ibdev, -ENODEV, TERN_WHY(NO_INTERFACE_FOR_GROUP)));
 }
 
 void roce_leave_group(struct tern_hca *hca, struct tern_membership *membership)

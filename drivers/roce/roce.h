@@ -16,6 +16,7 @@
 #include <net/ip.h>
 #include <tern/ibta/hca.h>
 #include <tern/packet/udp.h>
+#include <tern/packet/why.h>
 
 /* The module's parameters, which may change at any time. options.c describes each. */
 struct roce_options {

@@ -68,6 +68,11 @@ struct roce_binding *roce_rx_find_qp_owner(struct roce_binding *guess, const str
 	return guess;
 }
 
+static __cold noinline void roce_drop_options(struct roce_device *roce, const struct tern_av *av)
+{
+	tern_drop(&roce->hca.dev, TERN_RX_MALFORMED, TERN_WHY(IP_OPTIONS, TERN_ADDRESS(av, sgid)));
+}
+
 void roce_receive(struct tern_udp_port *port, struct sk_buff *skb)
 {
 	struct roce_arrival ra;
@@ -95,7 +100,7 @@ void roce_receive(struct tern_udp_port *port, struct sk_buff *skb)
 	if (no_options)
 		tern_hca_receive(&binding->roce->hca, skb, sizeof(struct udphdr), &ra.arrival);
 	else
-		tern_count(&binding->roce->hca.dev, TERN_RX_MALFORMED);
+		roce_drop_options(binding->roce, &ra.arrival.av);
 	consume_skb(skb);
 }
 

@@ -46,14 +46,29 @@ bool roce_v1_send(struct net_device *netdev, const u8 *mac, struct sk_buff *skb)
 	return !net_xmit_eval(result);
 }
 
-static bool roce_v1_transmit(const struct tern_av *av, struct sk_buff *skb)
+static noinline bool roce_v1_transmit(const struct tern_flow *flow, struct sk_buff *skb)
 {
+	const struct tern_av *av = &flow->av;
 	struct roce_interface *interface = roce_interface_of(av);
+	u32 mtu = interface ? READ_ONCE(interface->netdev->mtu) : 0;
+
+	if (interface && skb->len <= mtu)
+		return roce_v1_send(interface->netdev, av->link, skb);
 
 	if (interface)
-		return roce_v1_send(interface->netdev, av->link, skb);
+		tern_flow_drop(flow, TERN_WHY(INTERFACE_MTU_TOO_SMALL, skb->len,
+					      TERN_ADDRESS(av, dgid), mtu));
+	else
+		tern_flow_drop(flow, TERN_WHY(SOURCE_INTERFACE_GONE, TERN_ADDRESS(av, sgid)));
 	kfree_skb(skb);
 	return false;
+}
+
+/* An interface that has no carrier takes packets, and discards them without a word. */
+static __cold noinline void roce_explain_outage(const struct tern_flow *flow)
+{
+	if (!tern_port_is_up(flow->link->dev))
+		tern_flow_drop(flow, TERN_WHY(INTERFACE_DOWN));
 }
 
 bool roce_transmit(struct tern_flow *flow, struct sk_buff *skb, u32 packet_len, u32 count)
@@ -67,9 +82,11 @@ bool roce_transmit(struct tern_flow *flow, struct sk_buff *skb, u32 packet_len, 
 
 	rcu_read_lock();
 	if (unlikely(uf->frame.v1))
-		sent = roce_v1_transmit(&flow->av, skb);
+		sent = roce_v1_transmit(flow, skb);
 	else
 		sent = tern_udp_send(uf, skb, packet_len, count, roce_flow_source);
 	rcu_read_unlock();
+	if (unlikely(!READ_ONCE(flow->link->dev->active)))
+		roce_explain_outage(flow);
 	return sent;
 }

@@ -62,13 +62,15 @@ static void roce_v1_deliver(struct tern_udp_port *port, struct sk_buff *skb)
 	ra.arrival.av.network = binding->network;
 
 	if (!valid) {
-		tern_count(&roce->hca.dev, TERN_RX_MALFORMED);
+		tern_drop(&roce->hca.dev, TERN_RX_MALFORMED, TERN_WHY(V1_GRH_INVALID, skb->len));
 	} else if (!roce_has_gid(roce, ra.netdev, &ra.arrival.av.dgid)) {
-		tern_count(&roce->hca.dev, TERN_RX_WRONG_PEER);
+		tern_drop(&roce->hca.dev, TERN_RX_WRONG_PEER,
+			  TERN_WHY(V1_GID_UNKNOWN, TERN_ADDRESS(&ra.arrival.av, dgid)));
 	} else if (roce->v1) {
 		tern_hca_receive(&roce->hca, skb, sizeof(struct ipv6hdr), &ra.arrival);
 	} else {
-		tern_count(&roce->hca.dev, TERN_RX_MALFORMED);
+		tern_drop(&roce->hca.dev, TERN_RX_MALFORMED,
+			  TERN_WHY(V1_NOT_ENABLED, TERN_ADDRESS(&ra.arrival.av, sgid)));
 		roce_v1_reject(skb, &ra);
 	}
 }

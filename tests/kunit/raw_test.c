@@ -171,7 +171,7 @@ static void add_random_rule(struct kunit *test, struct raw_table *table, struct 
 	m->shape.mask.ttl = 15 - rank;
 	m->rule.key.value.ttl = below(rnd, 16) & m->shape.mask.ttl;
 	m->rule.target = m;
-	KUNIT_ASSERT_EQ(test, raw_table_insert(table, &m->shape, &m->rule), 0);
+	KUNIT_ASSERT_EQ(test, raw_table_insert(table, &m->shape, &m->rule).reason, 0);
 }
 
 /* Returns the rules that a linear search finds, and whether one of them traps. */

@@ -29,7 +29,7 @@ struct tern_owner tern_current_owner(void)
 EXPORT_SYMBOL_GPL(tern_current_owner);
 
 /* Completes @record, in which the caller has put the members that depend on the kind. */
-static void why_record(const struct ib_device *ibdev, const struct tern_owner *owner,
+static void why_record(const char *device, const struct tern_owner *owner,
 		       struct tern_why_record *record, const struct tern_why *why)
 {
 	record->time_ns = ktime_get_real_ns();
@@ -37,7 +37,7 @@ static void why_record(const struct ib_device *ibdev, const struct tern_owner *o
 	memcpy(record->numbers, why->numbers, sizeof(record->numbers));
 	strscpy(record->owner, owner->name, sizeof(record->owner));
 	/* The device may be renamed meanwhile, but the record's last byte stays zero. */
-	strscpy(record->device, ibdev->name, sizeof(record->device) - 1);
+	strscpy(record->device, device, sizeof(record->device) - 1);
 	trace_tern_why(record);
 	tern_log_add(owner, record);
 }
@@ -53,7 +53,7 @@ void tern_record_refusals(const struct ib_device *ibdev, u32 qpn, int err, u32 c
 		.count = count,
 	};
 
-	why_record(ibdev, &owner, &record, &why);
+	why_record(ibdev->name, &owner, &record, &why);
 }
 EXPORT_SYMBOL_GPL(tern_record_refusals);
 
@@ -62,15 +62,21 @@ void tern_record_for_qp(const struct tern_qp *qp, enum tern_why_kind kind, int s
 {
 	struct tern_why_record record = { .kind = kind, .qpn = qp->qpn, .status = status };
 
-	why_record(&qp->dev->ibdev, &qp->owner, &record, &why);
+	why_record(qp->dev->ibdev.name, &qp->owner, &record, &why);
 }
 EXPORT_SYMBOL_GPL(tern_record_for_qp);
 
-void tern_record_for_device(struct tern_device *dev, enum tern_why_kind kind, struct tern_why why)
+void tern_record_for_name(const char *name, enum tern_why_kind kind, struct tern_why why)
 {
 	struct tern_why_record record = { .kind = kind, .qpn = TERN_WHY_NO_QP };
 
-	why_record(&dev->ibdev, &the_kernel, &record, &why);
+	why_record(name, &the_kernel, &record, &why);
+}
+EXPORT_SYMBOL_GPL(tern_record_for_name);
+
+void tern_record_for_device(struct tern_device *dev, enum tern_why_kind kind, struct tern_why why)
+{
+	tern_record_for_name(dev->ibdev.name, kind, why);
 }
 EXPORT_SYMBOL_GPL(tern_record_for_device);
 
@@ -87,7 +93,7 @@ void tern_send_fail(const struct tern_qp *qp, struct tern_send_wqe *wqe, enum ib
 
 	wqe->status = status;
 	wqe->reason = why.reason;
-	why_record(&qp->dev->ibdev, &qp->owner, &record, &why);
+	why_record(qp->dev->ibdev.name, &qp->owner, &record, &why);
 }
 EXPORT_SYMBOL_GPL(tern_send_fail);
 
@@ -103,7 +109,7 @@ void tern_recv_fail(const struct tern_qp *qp, struct tern_recv_wqe *wqe, enum ib
 
 	wqe->status = status;
 	wqe->reason = why.reason;
-	why_record(&qp->dev->ibdev, &qp->owner, &record, &why);
+	why_record(qp->dev->ibdev.name, &qp->owner, &record, &why);
 }
 EXPORT_SYMBOL_GPL(tern_recv_fail);
 

@@ -18,9 +18,12 @@
 /* Room for a &struct tern_cable_part, an Ethernet header and a VLAN tag. */
 #define FABRIC_HEADROOM	64
 
+struct tern_qp;
+
 /**
  * struct fabric_burst - the control block of a burst's skb
  * @held_credit: the credit that a forwarded burst holds at its input port, or NULL
+ * @sender: the QP that has made the burst, or NULL; valid only until the burst is queued
  * @packet_len: the length of each packet except the last
  * @sent: the number of bytes that the output port has already transmitted
  * @has_headers: each packet's LRH, GRH and VCRC have been written
@@ -28,6 +31,7 @@
  */
 struct fabric_burst {
 	struct fabric_held_credit *held_credit;
+	const struct tern_qp *sender;
 	u32 packet_len;
 	u32 sent;
 	bool has_headers;

@@ -83,7 +83,7 @@ static void port_link_up(struct fabric_port *port)
 
 static void port_report_third_port(struct fabric_port *port, const u8 *from)
 {
-	fabric_count(port, FABRIC_RCV_ERRORS, 1);
+	fabric_drop(port, FABRIC_RCV_ERRORS, TERN_WHY(CABLE_FRAME_INVALID, port->number));
 	if (!port->warned_third_port)
 		netdev_warn(port->packet_type.dev,
 			    "tern: ignoring %pM: a cable joins two ports, and %pM was first\n",

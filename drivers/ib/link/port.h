@@ -11,7 +11,10 @@
 #define TERN_IB_PORT_H
 
 #include <tern/core/engine.h>
+#include <tern/core/why.h>
 #include <tern/packet/meter.h>
+#include <tern_reasons/fabric.h>
+#include <tern_reasons/link.h>
 
 #include "arbiter.h"
 #include "burst.h"
@@ -126,6 +129,7 @@ struct fabric_port_ops {
  * @ops: the node's callbacks
  * @node: the node that has this port; opaque to the link layer
  * @endport: the addresses at which the node is reached through this port; opaque to the link layer
+ * @node_name: the name of the node, for the records of its drops
  * @number: the port's number in its node
  * @forwards: the node is a switch or a router, so a received burst may wait in another port's queue
  * @netdev: the cable, or NULL; changed under RTNL
@@ -164,6 +168,7 @@ struct fabric_port {
 	const struct fabric_port_ops *ops;
 	struct fabric_node *node;
 	struct fabric_endport *endport;
+	const char *node_name;
 	u8 number;
 	bool forwards;
 	struct net_device __rcu *netdev;
@@ -231,14 +236,19 @@ static inline void fabric_count_traffic(struct fabric_port *port, enum fabric_co
 	fabric_count(port, data, packets);
 }
 
+static inline u8 fabric_port_data_vls(const struct fabric_port *port)
+{
+	return min(1 << (READ_ONCE(port->settings.operational_vls) - 1), TERN_CABLE_DATA_LANES);
+}
+
 /* Returns whether a data burst is within the port's OperationalVLs and NeighborMTU. */
 static inline bool fabric_port_can_carry(const struct fabric_port *port, const struct sk_buff *skb,
 					 u8 vl)
 {
-	u8 vls = min(1 << (READ_ONCE(port->settings.operational_vls) - 1), TERN_CABLE_DATA_LANES);
 	u32 mtu = ib_mtu_enum_to_int(READ_ONCE(port->settings.neighbor_mtu));
 
-	return vl < vls && fabric_burst(skb)->packet_len <= mtu + FABRIC_MAX_OVERHEAD;
+	return vl < fabric_port_data_vls(port) &&
+	       fabric_burst(skb)->packet_len <= mtu + FABRIC_MAX_OVERHEAD;
 }
 
 static inline bool fabric_port_is_usable(const struct fabric_port *port)
@@ -264,10 +274,27 @@ static inline void fabric_tx_schedule(struct fabric_port *port)
 	tern_task_schedule_on(&port->tx_task, cpu);
 }
 
+/* drop.c */
+__cold enum fabric_counter fabric_explain(const struct fabric_port *port,
+					  enum fabric_counter counter, struct tern_why why);
+__cold enum fabric_counter fabric_explain_burst(const struct fabric_port *port,
+						const struct sk_buff *skb,
+						enum fabric_counter counter, struct tern_why why);
+__cold void fabric_drop(struct fabric_port *port, enum fabric_counter counter, struct tern_why why);
+__cold struct tern_why fabric_port_carry_why(const struct fabric_port *port,
+					     const struct sk_buff *skb, u8 sl, u8 vl);
+__cold struct tern_why fabric_port_partition_why(const struct fabric_port *port,
+						 const struct sk_buff *skb,
+						 const struct fabric_headers *headers);
+__cold struct tern_why fabric_port_lid_why(const struct fabric_port *port,
+					   const struct fabric_headers *headers);
+
 /* queue.c */
 void fabric_burst_release_credit(struct sk_buff *skb);
 void fabric_burst_consume(struct sk_buff *skb);
 void fabric_burst_drop(struct sk_buff *skb, struct fabric_port *port, enum fabric_counter reason);
+__cold void fabric_burst_refuse(struct sk_buff *skb, struct fabric_port *port,
+				enum fabric_counter counter, struct tern_why why);
 enum fabric_counter fabric_queue_add(struct fabric_port *port, u8 input, struct sk_buff *skb,
 				     const struct fabric_headers *headers);
 struct sk_buff *fabric_queue_pop(struct fabric_port *port, u8 vl);

@@ -52,6 +52,27 @@ void fabric_burst_drop(struct sk_buff *skb, struct fabric_port *port, enum fabri
 	kfree_skb(skb);
 }
 
+/* Does the same, and says why. */
+void fabric_burst_refuse(struct sk_buff *skb, struct fabric_port *port, enum fabric_counter counter,
+			 struct tern_why why)
+{
+	fabric_burst_drop(skb, port, fabric_explain(port, counter, why));
+}
+
+/* Explains queue_append()'s refusal, and returns @counter. */
+static __cold noinline enum fabric_counter queue_refuse(struct fabric_port *port,
+							struct sk_buff *skb, u8 vl,
+							enum fabric_counter counter)
+{
+	struct tern_why why = TERN_WHY(LANE_FULL, vl, port->number);
+
+	if (counter != FABRIC_VL15_DROPPED && port->state != IB_PORT_ACTIVE)
+		why = TERN_WHY(PORT_NOT_ACTIVE, port->number, port->state);
+	else if (time_is_after_jiffies64(port->queues[vl].stalled_until))
+		why = TERN_WHY(LANE_STALLED, vl, port->number);
+	return fabric_explain_burst(port, skb, counter, why);
+}
+
 /* Appends a burst to a VL's queue, unless the port's state or the queue's length forbids that. */
 static enum fabric_counter queue_append(struct fabric_port *port, struct sk_buff *skb, u8 vl)
 {
@@ -60,12 +81,12 @@ static enum fabric_counter queue_append(struct fabric_port *port, struct sk_buff
 
 	if (vl == FABRIC_VL15) {
 		if (port->state == IB_PORT_DOWN)
-			return FABRIC_XMIT_DISCARDS;
+			return queue_refuse(port, skb, vl, FABRIC_XMIT_DISCARDS);
 		if (len >= MAX_VL15_BURSTS)
-			return FABRIC_VL15_DROPPED;
+			return queue_refuse(port, skb, vl, FABRIC_VL15_DROPPED);
 	} else if (port->state != IB_PORT_ACTIVE || time_is_after_jiffies64(queue->stalled_until) ||
 		   (len >= MAX_LOCAL_BURSTS && !fabric_burst(skb)->held_credit)) {
-		return FABRIC_XMIT_DISCARDS;
+		return queue_refuse(port, skb, vl, FABRIC_XMIT_DISCARDS);
 	}
 
 	__skb_queue_tail(&queue->bursts, skb);
@@ -84,15 +105,17 @@ enum fabric_counter fabric_queue_add(struct fabric_port *port, u8 input, struct 
 {
 	struct fabric_burst *burst = fabric_burst(skb);
 	enum fabric_counter reason;
-	u8 vl = fabric_vl(headers);
+	u8 vl = fabric_vl(headers), sl = fabric_sl(headers);
 
 	if (vl != FABRIC_VL15) {
-		vl = (READ_ONCE(port->sl_to_vl[input]) >> (60 - 4 * fabric_sl(headers))) & 0xf;
+		vl = (READ_ONCE(port->sl_to_vl[input]) >> (60 - 4 * sl)) & 0xf;
 		if (!fabric_port_can_carry(port, skb, vl))
-			return FABRIC_XMIT_DISCARDS;
+			return fabric_explain_burst(port, skb, FABRIC_XMIT_DISCARDS,
+						    fabric_port_carry_why(port, skb, sl, vl));
 		if (READ_ONCE(port->settings.enforce_outbound) &&
 		    tern_pkey_find(port->pkeys, FABRIC_PKEYS, fabric_burst_pkey(skb, headers)) < 0)
-			return FABRIC_XMIT_CONSTRAINT_ERRORS;
+			return fabric_explain_burst(port, skb, FABRIC_XMIT_CONSTRAINT_ERRORS,
+						    fabric_port_partition_why(port, skb, headers));
 	}
 
 	if (!burst->has_headers || vl != fabric_vl(headers)) {
@@ -122,16 +145,17 @@ struct sk_buff *fabric_queue_pop(struct fabric_port *port, u8 vl)
 	return __skb_dequeue(&queue->bursts);
 }
 
-static void queue_discard_head(struct fabric_port *port, u8 vl)
+static void queue_discard_head(struct fabric_port *port, u8 vl, struct tern_why why)
 {
-	fabric_burst_drop(fabric_queue_pop(port, vl), port, FABRIC_XMIT_DISCARDS);
+	fabric_burst_refuse(fabric_queue_pop(port, vl), port, FABRIC_XMIT_DISCARDS, why);
 }
 
 /* Discards every queued burst. Call under the port's lock. */
 void fabric_queues_purge(struct fabric_port *port)
 {
 	while (port->queued_vls)
-		queue_discard_head(port, __ffs(port->queued_vls));
+		queue_discard_head(port, __ffs(port->queued_vls),
+				   TERN_WHY(LINK_WENT_DOWN, port->number));
 	port->wait_start = 0;
 }
 
@@ -149,13 +173,13 @@ static void queue_expire_head(struct fabric_port *port, u8 vl)
 	    (u64)queue->hoq_ticks * TICK_MS * NSEC_PER_MSEC < lifetime)
 		return;
 
-	queue_discard_head(port, vl);
+	queue_discard_head(port, vl, TERN_WHY(HOQ_LIFE_EXPIRED, vl, port->number));
 	if (!settings->vl_stall_count || ++queue->hoq_expiries < settings->vl_stall_count)
 		return;
 	queue->hoq_expiries = 0;
 	queue->stalled_until = get_jiffies_64() + nsecs_to_jiffies64(STALL_LIFETIMES * lifetime);
 	while (port->queued_vls & BIT(vl))
-		queue_discard_head(port, vl);
+		queue_discard_head(port, vl, TERN_WHY(LANE_STALLED, vl, port->number));
 }
 
 /* Call under the port's lock, whenever bursts are left waiting. */

@@ -62,6 +62,13 @@ static void reassembly_append(struct fabric_reassembly *reassembly, struct sk_bu
 	reassembly->received = offset;
 }
 
+static __cold noinline enum fabric_counter rx_refuse_malformed(struct fabric_port *port)
+{
+	return fabric_explain(port, FABRIC_RCV_ERRORS,
+			      port->reassembly.bad_vcrc ? TERN_WHY(VCRC_WRONG, port->number) :
+			      TERN_WHY(LRH_INVALID, port->number, port->reassembly.vl));
+}
+
 /* Charges a data burst to its VL's receive buffer. The first one makes an Armed port Active. */
 static enum fabric_counter rx_take_credit(struct fabric_port *port, struct sk_buff *skb, u8 vl)
 {
@@ -77,7 +84,8 @@ static enum fabric_counter rx_take_credit(struct fabric_port *port, struct sk_bu
 	active = port->state == IB_PORT_ACTIVE;
 	spin_unlock(&port->lock);
 	if (!granted)
-		return FABRIC_EXCESSIVE_BUFFER_OVERRUNS;
+		return fabric_explain(port, FABRIC_EXCESSIVE_BUFFER_OVERRUNS,
+				      TERN_WHY(CREDIT_OVERRUN, port->number, vl));
 
 	/*
 	 * A forwarder holds the credit until the burst has left. An HCA is done with each burst
@@ -91,7 +99,13 @@ static enum fabric_counter rx_take_credit(struct fabric_port *port, struct sk_bu
 		set_bit(vl, &port->pending);
 	fabric_burst(skb)->held_credit = held;
 
-	return !active || (port->forwards && !held) ? FABRIC_RCV_ERRORS : FABRIC_NO_DROP;
+	if (!active)
+		return fabric_explain(port, FABRIC_RCV_ERRORS,
+				      TERN_WHY(PORT_NOT_ACTIVE, port->number,
+					       READ_ONCE(port->state)));
+	if (port->forwards && !held)
+		return fabric_explain(port, FABRIC_RCV_ERRORS, TERN_WHY(NO_KERNEL_MEMORY));
+	return FABRIC_NO_DROP;
 }
 
 /*
@@ -113,19 +127,21 @@ static enum fabric_counter rx_check_burst(struct fabric_port *port, struct sk_bu
 
 	if (port->reassembly.bad_vcrc || !fabric_burst_parse(skb, headers) ||
 	    fabric_vl(headers) != vl)
-		return FABRIC_RCV_ERRORS;
+		return rx_refuse_malformed(port);
 	/* VL15 has no flow control, so its bursts are limited to one packet. */
 	if (vl == FABRIC_VL15)
-		return fabric_burst_packets(skb) == 1 ? FABRIC_NO_DROP : FABRIC_RCV_ERRORS;
+		return fabric_burst_packets(skb) == 1 ? FABRIC_NO_DROP : rx_refuse_malformed(port);
 
 	reason = rx_take_credit(port, skb, vl);
 	if (reason != FABRIC_NO_DROP)
 		return reason;
 	if (!fabric_port_can_carry(port, skb, vl))
-		return FABRIC_RCV_ERRORS;
+		return fabric_explain(port, FABRIC_RCV_ERRORS,
+				      fabric_port_carry_why(port, skb, fabric_sl(headers), vl));
 	if (READ_ONCE(port->settings.enforce_inbound) &&
 	    !rx_pkey_is_allowed(port, fabric_burst_pkey(skb, headers)))
-		return FABRIC_RCV_CONSTRAINT_ERRORS;
+		return fabric_explain(port, FABRIC_RCV_CONSTRAINT_ERRORS,
+				      fabric_port_partition_why(port, skb, headers));
 	return FABRIC_NO_DROP;
 }
 
@@ -172,7 +188,7 @@ static bool rx_part(struct fabric_port *port, struct sk_buff *frame)
 	if (lost < 0)
 		return false;
 
-	/* The parts of a burst are sent in a row, so any gap loses the whole burst. */
+	/* The parts of a burst are sent in a row, so a gap loses all of it, as ordinary loss. */
 	if (reassembly->skb && (lost || be16_to_cpu(part.offset) != reassembly->received)) {
 		fabric_burst_drop(reassembly->skb, port, FABRIC_RCV_ERRORS);
 		reassembly->skb = NULL;
@@ -217,6 +233,15 @@ static bool rx_dispatch(struct fabric_port *port, struct sk_buff *frame)
 	return header.kind == TERN_CABLE_HELLO && rx_hello(port, frame);
 }
 
+/* While a link is being trained, the frames of the peer's previous session are no surprise. */
+static __cold noinline void rx_drop_frame(struct fabric_port *port)
+{
+	if (READ_ONCE(port->state) == IB_PORT_DOWN)
+		fabric_count(port, FABRIC_RCV_ERRORS, 1);
+	else
+		fabric_drop(port, FABRIC_RCV_ERRORS, TERN_WHY(CABLE_FRAME_INVALID, port->number));
+}
+
 /* The handler of a port's &struct packet_type, which the stack calls in a softirq. */
 int fabric_rx_frame(struct sk_buff *frame, struct net_device *netdev, struct packet_type *type,
 		    struct net_device *orig_netdev)
@@ -227,7 +252,7 @@ int fabric_rx_frame(struct sk_buff *frame, struct net_device *netdev, struct pac
 	if (netdev == type->dev && frame->pkt_type != PACKET_OTHERHOST) {
 		spin_lock(&port->rx_lock);
 		if (!rx_dispatch(port, frame))
-			fabric_count(port, FABRIC_RCV_ERRORS, 1);
+			rx_drop_frame(port);
 		spin_unlock(&port->rx_lock);
 
 		/* The frame may have brought credit, or made a hello or a credit update due. */

@@ -44,7 +44,8 @@ static void agent_route_smp(struct fabric_port *in, struct fabric_mad *mad, enum
 	if (skb)
 		fabric_port_send(out, 0, skb, &mad->headers);
 	else
-		fabric_count(in, FABRIC_RCV_SWITCH_RELAY_ERRORS, 1);
+		fabric_drop(in, FABRIC_RCV_SWITCH_RELAY_ERRORS,
+			    TERN_WHY(DIRECTED_ROUTE_INVALID, in->number));
 }
 
 static void agent_receive_smp(struct fabric_port *port, struct fabric_mad *mad)
@@ -82,6 +83,9 @@ static void agent_receive_gmp(struct fabric_port *port, struct fabric_mad *mad)
 
 	if (index < 0) {
 		atomic_add_unless(&port->endport->violations[FABRIC_BAD_P_KEY], 1, U16_MAX);
+		tern_record_for_name(port->node_name, TERN_WHY_DROPPED,
+				     TERN_WHY(MAD_PKEY_UNKNOWN, be16_to_cpu(mad->headers.slid),
+					      mad->pkey));
 		return;
 	}
 	if (header->method != IB_MGMT_METHOD_GET && header->method != IB_MGMT_METHOD_SET)
@@ -115,7 +119,9 @@ void fabric_agent_receive(struct fabric_port *port, struct sk_buff *skb,
 		if (!fabric_mad_parse(&mad, fabric_burst_at(skb, offset), len) ||
 		    mad.smp.base_version != IB_MGMT_BASE_VERSION ||
 		    mad_is_smp(&mad) != (fabric_vl(headers) == FABRIC_VL15))
-			fabric_count(port, FABRIC_RCV_ERRORS, 1);
+			fabric_drop(port, FABRIC_RCV_ERRORS,
+				    TERN_WHY(MAD_INVALID, port->number,
+					     be16_to_cpu(headers->slid)));
 		else if (mad_is_smp(&mad))
 			agent_receive_smp(port, &mad);
 		else

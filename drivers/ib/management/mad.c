@@ -87,5 +87,5 @@ void fabric_mad_send(struct fabric_port *port, const struct fabric_mad *mad)
 	if (skb)
 		port->node->ops->send_mad(port, skb, &mad->headers);
 	else
-		fabric_count(port, FABRIC_XMIT_DISCARDS, 1);
+		fabric_drop(port, FABRIC_XMIT_DISCARDS, TERN_WHY(NO_KERNEL_MEMORY));
 }

@@ -72,6 +72,7 @@ struct fabric_node_ops {
  * @guid: NodeGUID
  * @vendor_id: NodeInfo's VendorID
  * @device_id: NodeInfo's DeviceID
+ * @name: the name of the RDMA device, the switch or the router
  * @description: NodeDescription: IB_DEVICE_NODE_DESC_MAX bytes, which change only under @lock
  * @lock: serializes the SMA
  * @port_count: the number of ports that can have a cable
@@ -83,6 +84,7 @@ struct fabric_node {
 	__be64 guid;
 	u32 vendor_id;
 	u16 device_id;
+	const char *name;
 	const char *description;
 	spinlock_t lock; /* taken before a port's lock */
 	u8 port_count;

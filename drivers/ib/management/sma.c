@@ -65,6 +65,8 @@ static void sma_report_bad_m_key(struct fabric_endport *endport, const struct ib
 		},
 	};
 
+	tern_record_for_name(endport->port->node_name, TERN_WHY_DROPPED,
+			     TERN_WHY(M_KEY_WRONG, slid, be16_to_cpu(smp->attr_id)));
 	fabric_trap_raise(endport, FABRIC_BAD_M_KEY, &notice);
 }
 

@@ -86,6 +86,7 @@ int fabric_forwarder_create(const struct fabric_forwarder_type *type, struct net
 	strscpy(fwd->name, name, sizeof(fwd->name));
 	fwd->node.ops = &type->ops;
 	fwd->node.vendor_id = TERN_VENDOR_ID;
+	fwd->node.name = fwd->name;
 	fwd->node.description = fwd->name;
 	static_assert(sizeof(fwd->name) == IB_DEVICE_NODE_DESC_MAX);
 

@@ -65,7 +65,7 @@ static int hca_modify_device(struct ib_device *ibdev, int mask, struct ib_device
 	struct fabric_port *port = fabric_hca_port(ibdev);
 
 	if (mask != IB_DEVICE_MODIFY_NODE_DESC)
-		return -EOPNOTSUPP;
+		return tern_refuse(ibdev, -EOPNOTSUPP, TERN_WHY(HCA_ATTRIBUTE_FIXED, 0, mask));
 
 	spin_lock_bh(&port->node->lock);
 	if (memcmp(ibdev->node_desc, change->node_desc, sizeof(ibdev->node_desc))) {
@@ -88,7 +88,7 @@ static int hca_modify_port(struct ib_device *ibdev, u32 number, int mask,
 	u32 capabilities;
 
 	if (mask & ~IB_PORT_RESET_QKEY_CNTR)
-		return -EOPNOTSUPP;
+		return tern_refuse(ibdev, -EOPNOTSUPP, TERN_WHY(HCA_ATTRIBUTE_FIXED, 1, mask));
 	if (mask)
 		atomic_set(&endport->violations[FABRIC_BAD_Q_KEY], 0);
 
@@ -118,7 +118,8 @@ static int hca_get_port_immutable(struct ib_device *ibdev, u32 number,
 static int hca_query_gid(struct ib_device *ibdev, u32 number, int index, union ib_gid *gid)
 {
 	if (index < 0 || index >= FABRIC_GUIDS)
-		return -EINVAL;
+		return tern_refuse(ibdev, -EINVAL,
+				   TERN_WHY(HCA_TABLE_INDEX, index, 0, FABRIC_GUIDS));
 	*gid = fabric_gid(fabric_hca_port(ibdev)->endport, index);
 	if (!gid->global.interface_id)
 		memset(gid, 0, sizeof(*gid));
@@ -128,7 +129,8 @@ static int hca_query_gid(struct ib_device *ibdev, u32 number, int index, union i
 static int hca_query_pkey(struct ib_device *ibdev, u32 number, u16 index, u16 *pkey)
 {
 	if (index >= FABRIC_PKEYS)
-		return -EINVAL;
+		return tern_refuse(ibdev, -EINVAL,
+				   TERN_WHY(HCA_TABLE_INDEX, index, 1, FABRIC_PKEYS));
 	*pkey = READ_ONCE(fabric_hca_port(ibdev)->pkeys[index]);
 	return 0;
 }
@@ -153,7 +155,8 @@ static int hca_process_mad(struct ib_device *ibdev, int flags, u32 number, const
 	case IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE:
 		/* ib_mad passes a GRH only with a MAD that QP0 received, not with a local one. */
 		if (grh && smp_lacks_return_path((const struct ib_smp *)in)) {
-			fabric_count(port, FABRIC_RCV_ERRORS, 1);
+			fabric_drop(port, FABRIC_RCV_ERRORS,
+				    TERN_WHY(DIRECTED_ROUTE_INVALID, port->number));
 			return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
 		}
 		fallthrough;
@@ -192,6 +195,7 @@ static int hca_init_node(struct fabric_hca *ib, const char *name, struct net_dev
 	ib->node.guid = ibdev->node_guid;
 	ib->node.vendor_id = ib->hca.dev.vendor_id;
 	ib->node.device_id = ib->hca.dev.part_id;
+	ib->node.name = ibdev->name;
 	ib->node.description = ibdev->node_desc;
 	err = fabric_node_init(&ib->node, 1);
 	if (err)

@@ -60,10 +60,10 @@ int fabric_hca_resolve(struct tern_device *dev, const struct rdma_ah_attr *attr,
 	av->local = fabric_has_lid(endport, dlid);
 	av->group = fabric_lid_is_multicast(dlid);
 	/* A multicast packet must have a GRH, which names its group. */
-	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH))
-		return av->group ? -EINVAL : 0;
-	if (!grh->sgid_attr)
-		return -EINVAL;
+	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH) && !av->group)
+		return 0;
+	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH) || !grh->sgid_attr)
+		return tern_refuse(&dev->ibdev, -EINVAL, TERN_WHY(ADDRESS_LACKS_GRH));
 
 	fabric_av(av)->next_header = FABRIC_LNH_GLOBAL;
 	av->sgid = grh->sgid_attr->gid;
@@ -124,7 +124,7 @@ static bool hca_transmit(struct tern_flow *flow, struct sk_buff *skb, u32 packet
 		tern_hca_loop_back(tern_flow_hca(flow), flow, skb);
 		rcu_read_unlock();
 	}
-	*fabric_burst(skb) = (struct fabric_burst) { .packet_len = packet_len };
+	*fabric_burst(skb) = (struct fabric_burst) { .sender = flow->qp, .packet_len = packet_len };
 	return fabric_port_send(fabric_hca_port(&flow->link->dev->ibdev), 0, skb,
 				&hca_flow_headers(flow)->headers);
 }
@@ -218,6 +218,18 @@ static bool hca_is_destination(const struct fabric_port *port, const struct fabr
 	       (!fabric_has_grh(headers) || fabric_has_gid(port->endport, &headers->grh.dgid));
 }
 
+static __cold noinline void hca_refuse_stranger(struct fabric_port *port, struct sk_buff *skb,
+						const struct fabric_headers *headers)
+{
+	const union ib_gid *gid = &headers->grh.dgid;
+	struct tern_why why = fabric_port_lid_why(port, headers);
+
+	if (fabric_lrh_is_for(port->endport, headers))
+		why = TERN_WHY(GID_NOT_OWN, be16_to_cpu(headers->slid), tern_gid_half(gid, 0),
+			       tern_gid_half(gid, 1));
+	fabric_burst_refuse(skb, port, FABRIC_RCV_ERRORS, why);
+}
+
 /* Hands a burst for this port to the transport, which copies what it needs before it returns. */
 static void hca_receive(struct fabric_port *port, struct sk_buff *skb,
 			const struct fabric_headers *headers)
@@ -232,7 +244,7 @@ static void hca_receive(struct fabric_port *port, struct sk_buff *skb,
 
 	fabric_headers_to_av(headers, &in.arrival.av);
 	if (!in.arrival.av.group && !hca_is_destination(port, headers)) {
-		fabric_burst_drop(skb, port, FABRIC_RCV_ERRORS);
+		hca_refuse_stranger(port, skb, headers);
 		return;
 	}
 	tern_hca_receive(hca_of_port(port), skb, headers_len, &in.arrival);

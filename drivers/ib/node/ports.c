@@ -51,6 +51,7 @@ static int node_init_port(struct fabric_node *node, u8 number, u32 inputs)
 	port->ops = &node->ops->port;
 	port->node = node;
 	port->endport = &node->endports[fabric_is_switch(node) ? 0 : number];
+	port->node_name = node->name;
 	port->number = number;
 	port->forwards = node->ops->type != RDMA_NODE_IB_CA;
 	if (!port->endport->port)

@@ -87,6 +87,16 @@ static const struct fabric_route *router_look_up(struct router *router, const st
 	return NULL;
 }
 
+static __cold struct tern_why router_no_way(const struct ib_grh *grh)
+{
+	u64 prefix = tern_gid_half(&grh->dgid, 0), id = tern_gid_half(&grh->dgid, 1);
+
+	if (grh->hop_limit <= 1)
+		return TERN_WHY(HOP_LIMIT_SPENT, prefix, id, grh->hop_limit);
+	return TERN_WHY(GID_NOT_ROUTED, tern_gid_half(&grh->sgid, 0), tern_gid_half(&grh->sgid, 1),
+			prefix, id);
+}
+
 static void router_forward(struct fabric_port *in, struct sk_buff *skb,
 			   struct fabric_headers headers)
 {
@@ -94,7 +104,8 @@ static void router_forward(struct fabric_port *in, struct sk_buff *skb,
 	struct fabric_port *out;
 
 	if (!route) {
-		fabric_burst_drop(skb, in, FABRIC_RCV_SWITCH_RELAY_ERRORS);
+		fabric_burst_refuse(skb, in, FABRIC_RCV_SWITCH_RELAY_ERRORS,
+				    router_no_way(&headers.grh));
 		return;
 	}
 	out = &in->node->ports[route->port];
@@ -109,7 +120,8 @@ static void router_receive(struct fabric_port *port, struct sk_buff *skb,
 			   const struct fabric_headers *headers)
 {
 	if (!fabric_lrh_is_for(port->endport, headers))
-		fabric_burst_drop(skb, port, FABRIC_RCV_ERRORS);
+		fabric_burst_refuse(skb, port, FABRIC_RCV_ERRORS,
+				    fabric_port_lid_why(port, headers));
 	else if (fabric_has_grh(headers) && !fabric_has_gid(port->endport, &headers->grh.dgid))
 		router_forward(port, skb, *headers);
 	else

@@ -6,6 +6,13 @@
  */
 #include "switch.h"
 
+static __cold struct tern_why switch_no_way(const struct fabric_port *in,
+					    const struct fabric_headers *headers)
+{
+	return TERN_WHY(LID_NOT_FORWARDED, be16_to_cpu(headers->slid), be16_to_cpu(headers->dlid),
+			in->number);
+}
+
 /* A packet never leaves by the port by which it arrived. */
 static void switch_forward_unicast(struct fabric_port *in, struct sk_buff *skb,
 				   const struct fabric_headers *headers)
@@ -15,7 +22,8 @@ static void switch_forward_unicast(struct fabric_port *in, struct sk_buff *skb,
 	u8 out = dlid <= READ_ONCE(sw->linear_fdb_top) ? READ_ONCE(sw->lft[dlid]) : FABRIC_NO_PORT;
 
 	if (!out || out > in->node->port_count || out == in->number)
-		fabric_burst_drop(skb, in, FABRIC_RCV_SWITCH_RELAY_ERRORS);
+		fabric_burst_refuse(skb, in, FABRIC_RCV_SWITCH_RELAY_ERRORS,
+				    switch_no_way(in, headers));
 	else
 		fabric_port_send(&in->node->ports[out], in->number, skb, headers);
 }
@@ -31,7 +39,9 @@ static void switch_send_copy(struct fabric_port *in, struct fabric_port *out, st
 		return;
 	copy = fabric_burst_copy(skb);
 	if (!copy) {
-		fabric_count(out, FABRIC_XMIT_DISCARDS, fabric_burst_packets(skb));
+		fabric_count(out, fabric_explain(out, FABRIC_XMIT_DISCARDS,
+						 TERN_WHY(NO_KERNEL_MEMORY)),
+			     fabric_burst_packets(skb));
 		return;
 	}
 	refcount_inc(&held->copies);
@@ -64,10 +74,13 @@ static void switch_forward_multicast(struct fabric_port *in, struct sk_buff *skb
 
 	if (default_port == in->number)
 		default_port = READ_ONCE(sw->mcast_not_primary_port);
-	if (!known && default_port && default_port <= in->node->port_count)
+	if (!known && (!default_port || default_port > in->node->port_count)) {
+		fabric_burst_refuse(skb, in, FABRIC_RCV_SWITCH_RELAY_ERRORS,
+				    switch_no_way(in, headers));
+		return;
+	}
+	if (!known)
 		switch_send_copy(in, &in->node->ports[default_port], skb, headers);
-	else if (!known)
-		fabric_count(in, FABRIC_RCV_SWITCH_RELAY_ERRORS, fabric_burst_packets(skb));
 	fabric_burst_consume(skb);
 }
 

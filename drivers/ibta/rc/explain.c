@@ -58,6 +58,7 @@ struct tern_why tern_rc_retries_why(const struct tern_hca_qp *q, bool timed_out)
 				req->unacked_psn & TERN_PSN_MASK, tries);
 	if (!qp->av.local && !(READ_ONCE(qp->dev->active) && tern_port_is_up(qp->dev)))
 		return TERN_WHY(RETRIES_PORT_DOWN, peer, TERN_ADDRESS(&qp->av, dgid), tries, ms);
+	/* The responder belongs to the other side, but a stale value only changes the wording. */
 	if (progressed || req->rnr_stall.since || q->heard || data_race(q->resp.established))
 		return TERN_WHY(PEER_FELL_SILENT, peer, TERN_ADDRESS(&qp->av, dgid), tries, ms);
 	return TERN_WHY(PEER_NEVER_HEARD, peer, TERN_ADDRESS(&qp->av, dgid), tries, ms);

@@ -15,6 +15,7 @@
 #include <tern/packet/burst.h>
 #include <tern/packet/meter.h>
 #include <tern/packet/udp.h>
+#include <tern/packet/why.h>
 
 void tern_udp_open_flow(struct tern_flow *flow, u16 source_port, u16 dest_port, u32 hash)
 {
@@ -157,6 +158,18 @@ static u32 udp_path_hash(const struct tern_udp_flow *uf, struct net_device *netd
 	return uf->hash ^ round_down(hash_32(path_bits, 32), GRO_HASH_BUCKETS);
 }
 
+/* @err is that of the route look-up, or 0 if the flow's interface has gone. */
+static __cold noinline void udp_explain_no_route(const struct tern_flow *flow, int err)
+{
+	const struct tern_av *av = &flow->av;
+
+	if (err)
+		tern_flow_drop(flow, TERN_WHY(HOST_HAS_NO_ROUTE, TERN_ADDRESS(av, sgid),
+					      TERN_ADDRESS(av, dgid), -err));
+	else
+		tern_flow_drop(flow, TERN_WHY(SOURCE_INTERFACE_GONE, TERN_ADDRESS(av, sgid)));
+}
+
 static struct net *udp_route_refresh(struct tern_udp_flow *uf, struct sk_buff *skb,
 				     tern_udp_source_t source)
 {
@@ -165,12 +178,11 @@ static struct net *udp_route_refresh(struct tern_udp_flow *uf, struct sk_buff *s
 	struct dst_entry *route;
 
 	tern_udp_close_flow(&uf->flow);
-	if (!netdev)
+	route = netdev ? udp_route_select(net, uf, netdev) : NULL;
+	if (IS_ERR_OR_NULL(route)) {
+		udp_explain_no_route(&uf->flow, PTR_ERR_OR_ZERO(route));
 		return NULL;
-
-	route = udp_route_select(net, uf, netdev);
-	if (IS_ERR(route))
-		return NULL;
+	}
 	uf->path_hash = udp_path_hash(uf, route->dev);
 
 	/*
@@ -264,6 +276,22 @@ void tern_udp_push_headers(struct tern_udp_flow *uf, struct sk_buff *skb, u32 co
 }
 EXPORT_SYMBOL_GPL(tern_udp_push_headers);
 
+static __cold noinline void udp_drop_too_big(const struct tern_flow *flow, struct sk_buff *skb,
+					     u32 len)
+{
+	tern_flow_drop(flow, TERN_WHY(INTERFACE_MTU_TOO_SMALL, len, TERN_ADDRESS(&flow->av, dgid),
+				      READ_ONCE(skb_dst(skb)->dev->mtu)));
+	kfree_skb_reason(skb, SKB_DROP_REASON_PKT_TOO_BIG);
+}
+
+/* A full queue in the host is ordinary congestion, and leaves no record. */
+static __cold noinline void udp_explain_refusal(const struct tern_flow *flow, int err)
+{
+	if (err != -ENOBUFS)
+		tern_flow_drop(flow, TERN_WHY(HOST_REFUSED_PACKET, TERN_ADDRESS(&flow->av, dgid),
+					      -err));
+}
+
 bool tern_udp_send(struct tern_udp_flow *uf, struct sk_buff *skb, u32 packet_len, u32 count,
 		   tern_udp_source_t source)
 {
@@ -285,7 +313,7 @@ bool tern_udp_send(struct tern_udp_flow *uf, struct sk_buff *skb, u32 packet_len
 
 	/* IPv6 would learn a path MTU from this packet, and may keep it after the MTU rises. */
 	if (unlikely(frame->len + packet_len > READ_ONCE(skb_dst(skb)->dev->mtu))) {
-		kfree_skb_reason(skb, SKB_DROP_REASON_PKT_TOO_BIG);
+		udp_drop_too_big(&uf->flow, skb, frame->len + packet_len);
 		return false;
 	}
 
@@ -295,6 +323,8 @@ bool tern_udp_send(struct tern_udp_flow *uf, struct sk_buff *skb, u32 packet_len
 		result = ip6_local_out(net, skb->sk, skb);
 	else
 		result = ip_local_out(net, skb->sk, skb);
+	if (unlikely(result < 0))
+		udp_explain_refusal(&uf->flow, result);
 	return !net_xmit_eval(result);
 }
 EXPORT_SYMBOL_GPL(tern_udp_send);

@@ -65,6 +65,8 @@ __cold void tern_record_for_qp(const struct tern_qp *qp, enum tern_why_kind kind
 			       struct tern_why why);
 __cold void tern_record_for_device(struct tern_device *dev, enum tern_why_kind kind,
 				   struct tern_why why);
+/* This is for what may be no RDMA device, such as a switch. Only the administrator sees it. */
+__cold void tern_record_for_name(const char *name, enum tern_why_kind kind, struct tern_why why);
 
 /* Records why the current process's verb is refused, and returns @err, a negative errno. */
 static inline int tern_refuse(const struct ib_device *ibdev, int err, struct tern_why why)

@@ -28,4 +28,7 @@ static inline void tern_flow_drop(const struct tern_flow *flow, struct tern_why 
 		tern_drop(flow->link->dev, TERN_NO_COUNTER, why);
 }
 
+/* Counts and explains a packet for which there was no memory. */
+__cold void tern_flow_drop_for_memory(const struct tern_flow *flow);
+
 #endif /* TERN_PACKET_WHY_H */

@@ -59,6 +59,7 @@ has_discarded() {
 test_a_switch_discards_what_outlives_the_head_of_its_queue() {
 	stall_lane_1 'leaf_head_of_queue_lifetime 13'
 	wait_for has_discarded
+	explained 'ib-switch: .*: a packet waited for credit on VL 1 of port 2 for longer than HOQLife$'
 	expect 'WRITEs that arrived' "$(counter ib-h2 rx_write_requests)" -eq 0
 }
 
@@ -135,6 +136,7 @@ test_switches_enforce_partitions_too() {
 	writes ib-h2 ib-h1 1 1
 	kept_out ib-h4 ib-h1 1 1
 	expect 'stopped at the switch' "$(port_counter "$(switch_lid ib-switch)" 1 PortXmitConstraintErrors)" -gt 0
+	explained "ib-switch: .*: port 1 enforces partitions, and its table does not allow P_Key 0x8020 from LID $(lid ib-h4) to"
 	expect 'stopped at the HCA' "$(counter ib-h1 rx_bad_pkey)" -eq 0
 }
 

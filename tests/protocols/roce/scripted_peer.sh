@@ -10,4 +10,5 @@ test_requester() { play requester; }
 test_framing() { play framing; }
 test_dcqcn() { tern_only; play dcqcn; }
 test_selective() { tern_only; play selective; }
+test_reasons() { tern_only; play reasons; }
 test_flush() { tern_only; play flush; }

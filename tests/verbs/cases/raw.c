@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "ethernet.h"
+#include "why.h"
 #include "work.h"
 
 static struct station *a, *b;
@@ -111,6 +112,7 @@ CASE(bad_request_stops_the_send_queue)
 	check_eq(ibv_post_send(a->side.qp, &write, &bad), 0);
 	expect_completion(a->side.send_cq, 0, IBV_WC_LOC_QP_OP_ERR);
 	recover_sender();
+	expect_why("frame of 1,515 bytes exceeds the 1,514 bytes that the interface's MTU allows");
 }
 
 CASE(bad_receive_fails_the_qp)
@@ -134,6 +136,7 @@ CASE(bad_receive_fails_the_qp)
 		station_start(b);
 		carry(frame(), 0);
 	}
+	expect_why("a frame of 128 bytes is longer than the receive, which has room for 127 bytes");
 }
 
 static void expect_drop(const char *counter)
@@ -152,6 +155,7 @@ CASE(drops_are_counted)
 	expect_drop("out_of_buffer");
 	set_state(&b->side, IBV_QPS_RESET);
 	expect_drop("rx_no_qp");
+	expect_why("a frame came while this queue was in RESET, in which it does not receive");
 	station_start(b);
 	carry(frame(), 0);
 }

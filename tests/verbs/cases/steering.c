@@ -9,6 +9,7 @@
 
 #include "bytes.h"
 #include "ethernet.h"
+#include "why.h"
 #include "work.h"
 
 static struct station *a, *b;
@@ -394,6 +395,7 @@ CASE(refusals)
 
 	station_attach(b, r = rule_for_mac(other_mac));
 	expect_refusal(r, EEXIST);
+	expect_why("a verb failed with EEXIST: the QP has the same rule already");
 	check(!ibv_create_flow(open_pair(.type = IBV_QPT_UD)->b.qp, &r->attr));
 	check_eq(errno, EOPNOTSUPP);
 }
