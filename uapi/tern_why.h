@@ -19,6 +19,9 @@
 #define TERN_WHY_NUMBERS	5
 #define TERN_WHY_NO_QP		0xffffffffU
 
+/* A record's flag: the provider keeps the request's wr_id to itself. */
+#define TERN_WHY_NO_WR_ID	0x1
+
 /**
  * enum tern_why_kind - what happened
  * @TERN_WHY_REFUSED: a verb was refused; the record's status is the errno
@@ -28,6 +31,7 @@
  * @TERN_WHY_FLUSHED: a request was flushed
  * @TERN_WHY_DROPPED: a packet was dropped
  * @TERN_WHY_NOTED: nothing has failed yet, but something is amiss; a QP may be stalled
+ * @TERN_WHY_CONNECTION_FAILED: a connection could not be opened, or could not be closed in order
  * @TERN_WHY_NR_KINDS: the number of kinds
  */
 enum tern_why_kind {
@@ -38,6 +42,7 @@ enum tern_why_kind {
 	TERN_WHY_FLUSHED,
 	TERN_WHY_DROPPED,
 	TERN_WHY_NOTED,
+	TERN_WHY_CONNECTION_FAILED,
 	TERN_WHY_NR_KINDS
 };
 
@@ -52,12 +57,15 @@ enum tern_why_kind {
  *	kernel consumer, or if the event concerns a whole device
  * @qpn: the QP number, or TERN_WHY_NO_QP
  * @reason: the reason's code
- * @status: a positive errno, or an &enum ibv_wc_status
+ * @status: a positive errno, or the &enum ibv_wc_status that the consumer sees
  * @kind: an &enum tern_why_kind
  * @opcode: the &enum ibv_wr_opcode of the send request that failed
- * @reserved: zero
+ * @vendor_err: the failed request's vendor_err, as the consumer sees it. That is @reason, unless
+ *	the fault was injected, or the provider has values of its own or always reports 0.
  * @owner: the name of the process or of the kernel consumer; empty for a whole device
  * @device: the device's name
+ * @flags: TERN_WHY_NO_WR_ID, or 0
+ * @reserved: zero
  */
 struct tern_why_record {
 	__aligned_u64 serial;
@@ -71,9 +79,11 @@ struct tern_why_record {
 	__u16 status;
 	__u8 kind;
 	__u8 opcode;
-	__u16 reserved;
+	__u16 vendor_err;
 	char owner[16];
 	char device[64];
+	__u32 flags;
+	__u32 reserved;
 };
 
 /**

@@ -243,6 +243,21 @@ static enum tern_efa_status efa_completion_status(enum ib_wc_status status)
 	return (status < ARRAY_SIZE(errors) ? errors[status] : 0) ?: TERN_EFA_INTERNAL_ERROR;
 }
 
+/* The provider turns most of EFA's statuses back into the status that they came from. */
+static void efa_report_error(struct tern_why_record *record)
+{
+	static const u8 others[] = {
+		[TERN_EFA_INTERNAL_ERROR] = IB_WC_LOC_QP_OP_ERR,
+		[TERN_EFA_BAD_AH] = IB_WC_LOC_QP_OP_ERR,
+		[TERN_EFA_REMOTE_FAULT] = IB_WC_BAD_RESP_ERR,
+		[TERN_EFA_UNKNOWN_PEER] = IB_WC_REM_OP_ERR,
+		[TERN_EFA_FEATURE_MISMATCH] = IB_WC_REM_INV_REQ_ERR,
+	};
+
+	record->vendor_err = efa_completion_status(record->status);
+	record->status = others[record->vendor_err] ?: record->status;
+}
+
 static void efa_report_sender(const struct tern_ring *ring, struct tern_efa_completion *slot,
 			      const struct tern_wc *wc)
 {
@@ -573,6 +588,7 @@ const struct tern_layout tern_efa_layout = {
 	.last_ah = TERN_EFA_NO_AH - 1,
 	.uses_every_slot = true,
 	.reports_sender_ah = true,
+	.hides_wr_ids = true,
 	.query_device = efa_query_device,
 	.alloc_ucontext = efa_alloc_ucontext,
 	.create_cq = efa_create_cq,
@@ -580,6 +596,7 @@ const struct tern_layout tern_efa_layout = {
 	.create_ah = efa_create_ah,
 	.destroy = tern_ring_unmap,
 	.put_completion = efa_put_completion,
+	.report_error = efa_report_error,
 	.disarm = efa_disarm,
 	.get_send = efa_get_send,
 	.count_posted = efa_count_posted,

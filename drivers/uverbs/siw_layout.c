@@ -90,6 +90,13 @@ static enum tern_siw_status siw_completion_status(enum ib_wc_status status)
 	return found;
 }
 
+static void siw_report_error(struct tern_why_record *record)
+{
+	if (siw_completion_status(record->status) == TERN_SIW_GENERAL_ERR)
+		record->status = IB_WC_GENERAL_ERR;
+	record->vendor_err = 0;
+}
+
 static bool siw_put_completion(struct tern_ring *ring, const struct tern_wc *completion)
 {
 	const struct ib_wc *wc = &completion->ib;
@@ -292,6 +299,7 @@ const struct tern_layout tern_siw_layout = {
 	.create_qp = siw_create_qp,
 	.destroy = tern_ring_unmap,
 	.put_completion = siw_put_completion,
+	.report_error = siw_report_error,
 	.disarm = siw_disarm,
 	.get_send = siw_get_send,
 	.count_deferrable = siw_count_deferrable,

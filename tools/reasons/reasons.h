@@ -37,6 +37,9 @@ void print_sentence(FILE *to, unsigned int code, const __u64 *numbers);
 /* Prints what happened, to whom and why, with no newline. */
 void print_record(FILE *to, const struct tern_why_record *record);
 
+/* terminate.c */
+const char *terminate_meaning(__u64 error);
+
 /* values.c */
 void print_value(FILE *to, const char *format, const __u64 *numbers);
 

@@ -84,6 +84,20 @@ static void print_owner(FILE *to, const struct tern_why_record *record)
 		fprintf(to, "[%u]", record->pid);
 }
 
+/* Some providers hide the wr_id from the kernel, and some have no vendor_err. */
+static void print_failed_request(FILE *to, const struct tern_why_record *record)
+{
+	if (record->kind == TERN_WHY_SEND_FAILED)
+		print_value(to, "opcode", &(__u64){ record->opcode });
+	else
+		fputs("the receive", to);
+	if (!(record->flags & TERN_WHY_NO_WR_ID))
+		fprintf(to, " with wr_id 0x%llx", record->wr_id);
+	fprintf(to, " failed with \"%s\"", ibv_wc_status_str(record->status));
+	if (record->vendor_err)
+		fprintf(to, " (vendor_err %#x)", record->vendor_err);
+}
+
 static void print_event(FILE *to, const struct tern_why_record *record)
 {
 	switch (record->kind) {
@@ -93,12 +107,7 @@ static void print_event(FILE *to, const struct tern_why_record *record)
 		break;
 	case TERN_WHY_SEND_FAILED:
 	case TERN_WHY_RECV_FAILED:
-		if (record->kind == TERN_WHY_SEND_FAILED)
-			print_value(to, "opcode", &(__u64){ record->opcode });
-		else
-			fputs("the receive", to);
-		fprintf(to, " with wr_id 0x%llx failed with \"%s\" (vendor_err %#x)", record->wr_id,
-			ibv_wc_status_str(record->status), record->reason);
+		print_failed_request(to, record);
 		break;
 	case TERN_WHY_QP_FAILED:
 		fputs("the QP failed", to);
@@ -108,6 +117,9 @@ static void print_event(FILE *to, const struct tern_why_record *record)
 		break;
 	case TERN_WHY_DROPPED:
 		fputs("a packet was dropped", to);
+		break;
+	case TERN_WHY_CONNECTION_FAILED:
+		fputs("a connection failed", to);
 		break;
 	default:
 		fputs("note", to);

@@ -10,6 +10,7 @@
  *	errno, status	a positive errno, or the status of a completion
  *	reason		the name of another reason
  *	buffer, name	a TERN_BUFFER_* or TERN_NAME_* value
+ *	terminate	the error in an iWARP Terminate
  *
  * and those in the tables below. A program can choose any number, so none is trusted as an index.
  */
@@ -46,6 +47,12 @@ static const char *const buffers[] = {
 	"the fast registration",
 };
 
+static const char *const rdmap_messages[] = {
+	"WRITE", "READ request", "READ response", "SEND", "SEND with invalidate", "solicited SEND",
+	"solicited SEND with invalidate", "Terminate", "immediate data", "solicited immediate data",
+	"atomic request", "atomic response", "opcode 12", "opcode 13", "opcode 14", "opcode 15",
+};
+
 static const char *const attributes[] = {
 	"STATE", "CUR_STATE", "EN_SQD_ASYNC_NOTIFY", "ACCESS_FLAGS", "PKEY_INDEX", "PORT", "QKEY",
 	"AV", "PATH_MTU", "TIMEOUT", "RETRY_CNT", "RNR_RETRY", "RQ_PSN", "MAX_QP_RD_ATOMIC",
@@ -70,6 +77,7 @@ static const struct table {
 	{ "mtu", NULL, mtus, COUNT(mtus) },
 	{ "buffer", NULL, buffers, COUNT(buffers) },
 	{ "name", NULL, reason_names, COUNT(reason_names) },
+	{ "rdmap", NULL, rdmap_messages, COUNT(rdmap_messages) },
 	{ "attributes", "IBV_QP_", attributes, COUNT(attributes) },
 	{ "access", "IBV_ACCESS_", rights, COUNT(rights) },
 };
@@ -166,6 +174,8 @@ void print_value(FILE *to, const char *format, const __u64 *numbers)
 		fputs(value < 1000 ? " ms" : " s", to);
 	} else if (!strcmp(format, "gid")) {
 		print_gid(to, numbers);
+	} else if (!strcmp(format, "terminate")) {
+		fprintf(to, "%s (Terminate 0x%04llx)", terminate_meaning(value), value);
 	} else if (!strcmp(format, "status")) {
 		fputs(ibv_wc_status_str(value), to);
 	} else if (!strcmp(format, "errno") && value <= INT_MAX && strerrorname_np(value)) {

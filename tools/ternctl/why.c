@@ -17,30 +17,38 @@
 
 static const char *const kinds[TERN_WHY_NR_KINDS] = {
 	"refused", "send_failed", "recv_failed", "qp_failed", "flushed", "dropped", "noted",
+	"connection_failed",
 };
 
 /* An SRD device keeps EFA's values for vendor_err. All of Tern's own codes are higher. */
 static const struct reason efa_statuses[] = {
 	{ TERN_EFA_OK, "NONE", "there was no error, or the provider does not report the reason" },
 	{ TERN_EFA_FLUSHED, "EFA_FLUSHED", "the request was flushed" },
-	{ TERN_EFA_INTERNAL_ERROR, "EFA_INTERNAL_ERROR", "the local QP had an internal error" },
+	{ TERN_EFA_INTERNAL_ERROR, "EFA_INTERNAL_ERROR",
+	  "the QP has no room or no memory for another peer" },
 	{ TERN_EFA_BAD_REQUEST, "EFA_BAD_REQUEST", "the request is malformed, or not supported" },
-	{ TERN_EFA_BAD_AH, "EFA_BAD_AH", "the request's address handle does not exist" },
+	{ TERN_EFA_BAD_AH, "EFA_BAD_AH",
+	  "the address handle is not one of the QP's PD, or its address cannot be reached" },
 	{ TERN_EFA_BAD_LOCAL_KEY, "EFA_BAD_LOCAL_KEY", "a local key does not allow the access" },
-	{ TERN_EFA_BAD_LOCAL_LENGTH, "EFA_BAD_LOCAL_LENGTH", "the message is too long" },
+	{ TERN_EFA_BAD_LOCAL_LENGTH, "EFA_BAD_LOCAL_LENGTH",
+	  "the request is too long, or the receive is too short for the message" },
 	{ TERN_EFA_BAD_REMOTE_ADDRESS, "EFA_BAD_REMOTE_ADDRESS",
 	  "the peer's key does not allow the access" },
-	{ TERN_EFA_ABORTED, "EFA_ABORTED", "the peer gave the request up" },
+	{ TERN_EFA_ABORTED, "EFA_ABORTED",
+	  "the peer restarted, and the request may have taken effect before it did" },
 	{ TERN_EFA_BAD_REMOTE_QP, "EFA_BAD_REMOTE_QP",
 	  "the peer has no ready QP with that number and Q_Key" },
-	{ TERN_EFA_NOT_READY, "EFA_NOT_READY", "the peer has posted no receive" },
-	{ TERN_EFA_BAD_REMOTE_LENGTH, "EFA_BAD_REMOTE_LENGTH", "the peer's receive is too short" },
-	{ TERN_EFA_REMOTE_FAULT, "EFA_REMOTE_FAULT", "the peer could not use its receive" },
+	{ TERN_EFA_NOT_READY, "EFA_NOT_READY",
+	  "the peer has posted no receive, and rnr_retry is used up" },
+	{ TERN_EFA_BAD_REMOTE_LENGTH, "EFA_BAD_REMOTE_LENGTH",
+	  "the SEND is too long for the peer's receive, the peer's MTU or the path" },
+	{ TERN_EFA_REMOTE_FAULT, "EFA_REMOTE_FAULT",
+	  "the peer could not use its receive, or its CQ was full" },
 	{ TERN_EFA_NO_ANSWER, "EFA_NO_ANSWER", "the peer does not respond" },
 	{ TERN_EFA_UNKNOWN_PEER, "EFA_UNKNOWN_PEER",
 	  "the peer has no address handle for this device" },
 	{ TERN_EFA_FEATURE_MISMATCH, "EFA_FEATURE_MISMATCH",
-	  "the two QPs were created with different features" },
+	  "the peer runs Tern 0.1.0, whose SRD has no WRITE" },
 	{}
 };
 
@@ -136,16 +144,18 @@ static json_t *record_as_json(const struct tern_why_record *record)
 {
 	const struct reason *reason = find_reason(record->reason);
 	bool request = record->kind == TERN_WHY_SEND_FAILED || record->kind == TERN_WHY_RECV_FAILED;
+	bool has_id = request && !(record->flags & TERN_WHY_NO_WR_ID);
 
-	return json_pack("{sI ss? so so* so* so* so* so* so* sI si ss? so so}",
+	return json_pack("{sI ss? so so* so* so* so* so* so* so* sI si ss? so so}",
 			 "time_ns", (json_int_t)record->time_ns,
 			 "kind", record->kind < TERN_WHY_NR_KINDS ? kinds[record->kind] : NULL,
 			 "device", text(record->device),
 			 "qpn", record->qpn == TERN_WHY_NO_QP ? NULL : json_integer(record->qpn),
 			 "owner", record->owner[0] ? text(record->owner) : NULL,
 			 "pid", record->pid ? json_integer(record->pid) : NULL,
-			 "wr_id", request ? json_sprintf("0x%llx", record->wr_id) : NULL,
+			 "wr_id", has_id ? json_sprintf("0x%llx", record->wr_id) : NULL,
 			 "status", request ? json_integer(record->status) : NULL,
+			 "vendor_err", request ? json_integer(record->vendor_err) : NULL,
 			 "errno", record->kind ? NULL : json_integer(record->status),
 			 "count", (json_int_t)record->count,
 			 "code", record->reason,

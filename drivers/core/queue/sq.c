@@ -205,6 +205,8 @@ static __cold void sq_stop_on_error(struct tern_qp *qp, const struct tern_send_w
 
 	if (wqe->status == IB_WC_WR_FLUSH_ERR)
 		return;
+	if (qp->sq.ring.layout->hides_wr_ids)
+		why = TERN_WHY(UNNAMED_REQUEST_FAILED, wqe->reason);
 	if (qp->transport->send_error_is_fatal)
 		tern_qp_fail(qp, why);
 	else

@@ -2,6 +2,7 @@
 /* Turns a reason into a record for its owner's log, and into a tracepoint. */
 #include <linux/cred.h>
 #include <linux/pid_namespace.h>
+#include <tern_reasons/inject.h>
 
 #include "../trace.h"
 #include "log.h"
@@ -80,6 +81,30 @@ void tern_record_for_device(struct tern_device *dev, enum tern_why_kind kind, st
 }
 EXPORT_SYMBOL_GPL(tern_record_for_device);
 
+void tern_record_for_connection(struct tern_device *dev, const struct tern_owner *owner, u32 qpn,
+				struct tern_why why)
+{
+	struct tern_why_record record = { .kind = TERN_WHY_CONNECTION_FAILED, .qpn = qpn };
+
+	why_record(dev->ibdev.name, owner, &record, &why);
+}
+EXPORT_SYMBOL_GPL(tern_record_for_connection);
+
+/* A record describes a failed request as the consumer will see its completion. */
+static void why_record_request(const struct tern_qp *qp, struct tern_why_record *record,
+			       const struct tern_why *why)
+{
+	const struct tern_layout *layout = qp->sq.ring.layout;
+
+	if (layout->report_error)
+		layout->report_error(record);
+	if (layout->hides_wr_ids) {
+		record->wr_id = 0;
+		record->flags = TERN_WHY_NO_WR_ID;
+	}
+	why_record(qp->dev->ibdev.name, &qp->owner, record, why);
+}
+
 void tern_send_fail(const struct tern_qp *qp, struct tern_send_wqe *wqe, enum ib_wc_status status,
 		    struct tern_why why)
 {
@@ -89,11 +114,12 @@ void tern_send_fail(const struct tern_qp *qp, struct tern_send_wqe *wqe, enum ib
 		.status = status,
 		.wr_id = wqe->wr_id,
 		.opcode = wqe->opcode,
+		.vendor_err = status == wqe->spoiled ? TERN_REASON_INJECTED : why.reason,
 	};
 
 	wqe->status = status;
 	wqe->reason = why.reason;
-	why_record(qp->dev->ibdev.name, &qp->owner, &record, &why);
+	why_record_request(qp, &record, &why);
 }
 EXPORT_SYMBOL_GPL(tern_send_fail);
 
@@ -105,11 +131,12 @@ void tern_recv_fail(const struct tern_qp *qp, struct tern_recv_wqe *wqe, enum ib
 		.qpn = qp->qpn,
 		.status = status,
 		.wr_id = wqe->wr_id,
+		.vendor_err = why.reason,
 	};
 
 	wqe->status = status;
 	wqe->reason = why.reason;
-	why_record(qp->dev->ibdev.name, &qp->owner, &record, &why);
+	why_record_request(qp, &record, &why);
 }
 EXPORT_SYMBOL_GPL(tern_recv_fail);
 

@@ -19,6 +19,7 @@ struct tern_recv_wqe;
 struct tern_rx_hash;
 struct tern_send_wqe;
 struct tern_wc;
+struct tern_why_record;
 
 /* No layout's max_sge or max_inline is higher than these. */
 #define TERN_MAX_SGE	32
@@ -122,6 +123,7 @@ static inline struct tern_dm *to_tern_dm(struct ib_dm *ibdm)
  *	about the capabilities that no stock provider can use.
  * @reports_sender_ah: a receive completion names its sender by the number of an address handle.
  *	All the handles that one PD has for one GID then share a number.
+ * @hides_wr_ids: a request in the ring has an id of the provider's, and not the program's wr_id
  * @alloc_ucontext: writes the provider's part of the response for a new context; may be NULL
  * @wants_null_mr: returns 1 if the driver's part of REG_MR asks for a null region, and otherwise 0
  *	or an error; may be NULL
@@ -138,6 +140,8 @@ static inline struct tern_dm *to_tern_dm(struct ib_dm *ibdm)
  *	tern_ring_copy() returns. If this and @resize_srq are NULL, rings cannot be resized.
  * @destroy: frees a ring, even one whose creation failed or never began
  * @put_completion: adds a completion. Returns false if the ring is full.
+ * @report_error: changes the status and vendor_err of a record to those that the provider will
+ *	report; NULL if it reports the kernel's
  * @disarm: returns whether the program has armed the ring for the completion that was just added,
  *	and if so disarms the ring. NULL if the provider arms a CQ by a system call.
  * @get_send: copies the next send request out of the ring. Returns false if there is none. The
@@ -182,6 +186,7 @@ struct tern_layout {
 	bool uses_every_slot;
 	bool every_verb;
 	bool reports_sender_ah;
+	bool hides_wr_ids;
 
 	int (*alloc_ucontext)(struct ib_udata *udata);
 	int (*wants_null_mr)(struct ib_udata *udata);
@@ -198,6 +203,7 @@ struct tern_layout {
 	void (*destroy)(struct tern_ring *ring);
 
 	bool (*put_completion)(struct tern_ring *ring, const struct tern_wc *wc);
+	void (*report_error)(struct tern_why_record *record);
 	bool (*disarm)(struct tern_ring *ring, bool solicited);
 	bool (*get_send)(struct tern_qp *qp, struct tern_send_wqe *wqe);
 	u32 (*count_deferrable)(struct tern_qp *qp);

@@ -39,6 +39,11 @@ static inline u64 tern_gid_half(const union ib_gid *gid, int half)
 	return be64_to_cpu(half ? gid->global.interface_id : gid->global.subnet_prefix);
 }
 
+/* TERN_GID() takes a pointer to a GID, and gives both numbers. */
+#define TERN_NUMBERS(...)	__VA_ARGS__
+#define TERN_GID(...)		TERN_NUMBERS(tern_gid_half(__VA_ARGS__, 0), \
+					     tern_gid_half(__VA_ARGS__, 1))
+
 /**
  * struct tern_owner - who made a QP, or called a verb; it holds no references
  * @uid: the effective user id, or INVALID_UID for the kernel
@@ -67,6 +72,10 @@ __cold void tern_record_for_device(struct tern_device *dev, enum tern_why_kind k
 				   struct tern_why why);
 /* This is for what may be no RDMA device, such as a switch. Only the administrator sees it. */
 __cold void tern_record_for_name(const char *name, enum tern_why_kind kind, struct tern_why why);
+
+/* Tells @owner why a connection has failed. @qpn is that of its QP, or TERN_WHY_NO_QP. */
+__cold void tern_record_for_connection(struct tern_device *dev, const struct tern_owner *owner,
+				       u32 qpn, struct tern_why why);
 
 /* Records why the current process's verb is refused, and returns @err, a negative errno. */
 static inline int tern_refuse(const struct ib_device *ibdev, int err, struct tern_why why)

@@ -8,16 +8,20 @@
 #include <tern_reasons/link.h>
 
 /* InfiniBand has no networks, and without a GRH its address vectors have LIDs in place of GIDs. */
-static inline u64 tern_address_prefix(const struct tern_av *av, const union ib_gid *gid)
+static inline u64 tern_address_half(const struct tern_av *av, size_t member_offset, int half)
 {
-	if (!av->network && !gid->global.subnet_prefix && tern_gid_half(gid, 1) <= U16_MAX)
+	const union ib_gid *gid = (const void *)av + member_offset;
+
+	if (!half && !av->network && !gid->global.subnet_prefix && tern_gid_half(gid, 1) <= U16_MAX)
 		return TERN_LID_PREFIX;
-	return tern_gid_half(gid, 0);
+	return tern_gid_half(gid, half);
 }
 
+#define TERN_ADDRESS_HALVES(...) \
+	TERN_NUMBERS(tern_address_half(__VA_ARGS__, 0), tern_address_half(__VA_ARGS__, 1))
+
 /* The two numbers of a {place:gid}, for the @member of an address vector: sgid or dgid. */
-#define TERN_ADDRESS(av, member) \
-	tern_address_prefix(av, &(av)->member), tern_gid_half(&(av)->member, 1)
+#define TERN_ADDRESS(av, member) TERN_ADDRESS_HALVES(av, offsetof(struct tern_av, member))
 
 /* Tells the flow's QP, or else the administrator, why a packet did not leave. Counts nothing. */
 static inline void tern_flow_drop(const struct tern_flow *flow, struct tern_why why)

@@ -14,4 +14,7 @@ void expect_no_why(const char *pattern);
 /* Forgets the reasons so far. */
 void clear_why(void);
 
+/* Returns the port's address as a sentence has it, in a buffer that the next call reuses. */
+const char *address_text(const struct port *port);
+
 #endif
