@@ -75,7 +75,7 @@ tern_roce-y += $(addprefix drivers/raw/, \
 
 tern_iwarp-y := $(addprefix drivers/iwarp/, \
 	counters.o main.o options.o \
-	cm/connection.o cm/half_open.o cm/handshake.o cm/listener.o cm/ops.o \
+	cm/connection.o cm/explain.o cm/half_open.o cm/handshake.o cm/listener.o cm/ops.o \
 	rdmap/complete.o rdmap/execute.o rdmap/qp.o rdmap/receive.o rdmap/respond.o \
 	rdmap/terminate.o rdmap/transmit.o \
 	ddp/atomic.o ddp/header.o ddp/stream.o ddp/tx.o \
@@ -99,7 +99,7 @@ tern_srd-y := $(addprefix drivers/srd/, \
 	sender/backoff.o sender/read.o sender/send.o sender/sender.o sender/session.o \
 	sender/stream.o sender/write.o \
 	receiver/receiver.o receiver/respond.o \
-	qp/datagram.o qp/deliver.o qp/place.o qp/wr.o \
+	qp/datagram.o qp/deliver.o qp/explain.o qp/place.o qp/wr.o \
 	packet/parse.o packet/tx.o \
 	device/account.o device/address.o device/cookie.o device/counters.o device/efa_ids.o \
 	device/options.o device/port.o)

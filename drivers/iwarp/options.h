@@ -6,6 +6,7 @@
 #ifndef TERN_IWARP_OPTIONS_H
 #define TERN_IWARP_OPTIONS_H
 
+#include <linux/time64.h>
 #include <linux/types.h>
 
 struct iwarp_options {
@@ -20,5 +21,10 @@ struct iwarp_options {
 };
 
 extern struct iwarp_options iwarp_options;
+
+static inline u32 iwarp_handshake_timeout_ms(void)
+{
+	return READ_ONCE(iwarp_options.handshake_timeout) * MSEC_PER_SEC;
+}
 
 #endif /* TERN_IWARP_OPTIONS_H */

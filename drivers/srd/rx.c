@@ -36,13 +36,19 @@ static bool srd_is_request_of(const struct srd_header *header, __be64 cookie)
 	return srd_is_request(srd_kind_of(header)) && header->cookie == cookie;
 }
 
-static bool srd_rx_drop_requests(struct srd_rx *rx)
+/* Drops a run of requests that have no session, because of @no_room for their peer or otherwise. */
+static __cold bool srd_rx_drop_requests(struct srd_rx *rx, bool no_room)
 {
+	const union ib_gid *peer = &rx->arrival->av.sgid;
+	struct tern_why why = TERN_WHY(SRD_NO_SESSION, TERN_GID(peer));
 	__be64 cookie = rx->header.cookie;
 	bool more;
 
+	if (no_room)
+		why = TERN_WHY(SRD_NO_ROOM_FOR_PEER, TERN_GID(peer),
+			       READ_ONCE(srd_options.max_peers));
 	do
-		srd_count(rx, SRD_RX_NO_SESSION);
+		tern_drop(&rx->srd->dev, SRD_RX_NO_SESSION, why);
 	while ((more = srd_rx_next(rx)) && srd_is_request_of(&rx->header, cookie));
 	return more;
 }
@@ -54,7 +60,7 @@ static bool srd_rx_reset_requests(struct srd_rx *rx, u64 replaced_at)
 
 	header.memory_us = cpu_to_be32(srd_sessions_memory_us(rx->srd, replaced_at));
 	srd_respond_stateless(rx, &header);
-	return srd_rx_drop_requests(rx);
+	return srd_rx_drop_requests(rx, false);
 }
 
 static bool srd_rx_requests(struct srd_rx *rx)
@@ -70,7 +76,7 @@ static bool srd_rx_requests(struct srd_rx *rx)
 			return srd_rx_reset_requests(rx, 0);
 		peer = srd_peer_get(rx->srd, &av->dgid, &av->sgid, rx->srd->peers.inbound);
 		if (!peer)
-			return srd_rx_drop_requests(rx);
+			return srd_rx_drop_requests(rx, true);
 	}
 
 	spin_lock(&peer->receiver.lock);
@@ -88,7 +94,7 @@ static bool srd_rx_requests(struct srd_rx *rx)
 	if (likely(accepted))
 		return more;
 	/* A dead peer sends no RESET, because its successor may yet accept the cookie. */
-	return dead ? srd_rx_drop_requests(rx) : srd_rx_reset_requests(rx, replaced_at);
+	return dead ? srd_rx_drop_requests(rx, false) : srd_rx_reset_requests(rx, replaced_at);
 }
 
 static bool srd_rx_responses(struct srd_rx *rx)
@@ -142,7 +148,7 @@ void srd_receive(struct tern_link *link, struct sk_buff *skb, u32 offset,
 	rx.next = 0;
 	rx.end = skb->len - offset;
 	if (unlikely(arrival->packet_len < SRD_OVERHEAD)) {
-		srd_count(&rx, TERN_RX_MALFORMED);
+		srd_drop_bad_length(&rx, arrival->packet_len);
 		return;
 	}
 	if (!arrival->av.local)
@@ -200,6 +206,7 @@ void srd_udp_receive(struct tern_udp_port *port, struct sk_buff *skb)
 	    srd_can_reach(&arrival.av.dgid, &arrival.av.sgid))
 		srd_receive(&srd->link, skb, sizeof(struct udphdr), &arrival);
 	else
-		tern_count(&srd->dev, TERN_RX_MALFORMED);
+		tern_drop(&srd->dev, TERN_RX_MALFORMED,
+			  TERN_WHY(SRD_BAD_SOURCE, TERN_GID(&arrival.av.sgid)));
 	consume_skb(skb);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The operations that the core calls for the UD and SRD QPs of an SRD device. */
 #include <tern/core/inject.h>
+#include <tern_reasons/queue.h>
 
 #include "peer.h"
 
@@ -36,8 +37,11 @@ int srd_resolve(struct tern_device *dev, const struct rdma_ah_attr *attr, struct
 {
 	union ib_gid sgid = srd_gid(to_srd_device(dev));
 
-	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH) || !srd_can_reach(&sgid, &attr->grh.dgid))
-		return -EINVAL;
+	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH))
+		return tern_refuse(&dev->ibdev, -EINVAL, TERN_WHY(SRD_NEEDS_GRH));
+	if (!srd_can_reach(&sgid, &attr->grh.dgid))
+		return tern_refuse(&dev->ibdev, -EINVAL,
+				   srd_unreachable_why(&sgid, &attr->grh.dgid));
 	av->dgid = attr->grh.dgid;
 	return 0;
 }
@@ -51,6 +55,7 @@ static int srd_qp_create(struct tern_qp *qp)
 	INIT_LIST_HEAD(&q->busy);
 	INIT_LIST_HEAD(&q->free_channels);
 	tern_flow_init(&q->flow.flow, &to_srd_device(qp->dev)->link, &qp->sq.side.task);
+	q->flow.flow.qp = qp;
 	return qp->type == SRD_QP_TYPE ? srd_wrs_create(q) : 0;
 }
 
@@ -62,7 +67,10 @@ static void srd_qp_destroy(struct tern_qp *qp)
 static int srd_qp_prepare(struct tern_qp *qp, const struct ib_qp_attr *attr, int mask,
 			  const struct tern_av *av)
 {
-	return mask & IB_QP_PKEY_INDEX && attr->pkey_index ? -EINVAL : 0;
+	if (mask & IB_QP_PKEY_INDEX && attr->pkey_index)
+		return tern_qp_refuse(qp, -EINVAL, TERN_WHY(ATTRIBUTE_RANGE, IB_QP_PKEY_INDEX,
+							    attr->pkey_index, 0, 0));
+	return 0;
 }
 
 static void srd_qp_stop_sending(struct srd_qp *q, bool flush)
@@ -73,10 +81,12 @@ static void srd_qp_stop_sending(struct srd_qp *q, bool flush)
 
 static void srd_qp_apply(struct tern_qp *qp, enum ib_qp_state next, int mask)
 {
-	if (next == IB_QPS_RESET)
+	if (next == IB_QPS_RESET) {
 		srd_qp_stop_sending(to_srd_qp(qp), false);
-	else if (qp->type == SRD_QP_TYPE && next == IB_QPS_RTR)
+		srd_stall_end(&to_srd_qp(qp)->no_receive);
+	} else if (qp->type == SRD_QP_TYPE && next == IB_QPS_RTR) {
 		qp->attr.rnr_retry = SRD_RNR_RETRY_FOREVER;
+	}
 }
 
 static void srd_qp_query(struct tern_qp *qp, struct ib_qp_attr *attr)

@@ -38,6 +38,8 @@ enum {
 	TERN_REASON_QP_MOVED_TO_ERROR = 0x223,
 	/* the QP is in the {state:state} state because of an earlier failure, {reason:reason} */
 	TERN_REASON_QP_FAILED_EARLIER = 0x224,
+	/* one of its send requests failed, with the reason {reason:reason} */
+	TERN_REASON_UNNAMED_REQUEST_FAILED = 0x23f,
 
 	/* the {to:state} transition lacks {attributes:attributes} */
 	TERN_REASON_TRANSITION_LACKS = 0x240,
@@ -56,9 +58,6 @@ enum {
 	TERN_REASON_ATTRIBUTE_RANGE = 0x245,
 	/* this {type:qp_type} QP does not support {attributes:attributes} */
 	TERN_REASON_ATTRIBUTE_UNSUPPORTED = 0x246,
-
-	/* a placeholder, which the last helper to stop using it deletes */
-	TERN_REASON_UNEXPLAINED = 0x2ff,
 };
 
 #endif /* _UAPI_TERN_REASONS_QUEUE_H */

@@ -12,6 +12,9 @@
 
 #include "../ddp/stream.h"
 
+/* iw_cm keeps the length of private data in one byte. */
+#define IWARP_MAX_PRIVATE_DATA	U8_MAX
+
 /**
  * struct iwarp_quota - limits several half-open lists to max_half_open connections in all
  * @lists: the lists that are not empty
@@ -60,12 +63,14 @@ struct iwarp_user {
  * struct iwarp_listener - a consumer's listening id on one device
  * @id: the listening id
  * @user: the user who started to listen
+ * @owner: the process that did so, which is told why incoming connections fail
  * @incoming: accepted TCP connections whose MPA Request has not yet been delivered to @id
  * @bindings: the listener's links to listening sockets, one for each VRF
  */
 struct iwarp_listener {
 	struct iw_cm_id *id;
 	struct iwarp_user *user;
+	struct tern_owner owner;
 	struct iwarp_half_open incoming;
 	struct list_head bindings;
 };
@@ -105,6 +110,8 @@ enum iwarp_cm_state {
  * @stream: the socket and its frames
  * @iwarp: the device
  * @user: the user who connected or listened
+ * @owner: who is told of a failure: the owner of the QP, or of the listener until there is a QP
+ * @qpn: the number of that QP, or TERN_WHY_NO_QP
  * @number: the handle by which iw_cm names a connect request. Unlike a pointer, a number is safe
  *	to look up after the connection has been freed.
  * @state: the state of the connection
@@ -123,6 +130,8 @@ struct iwarp_connection {
 	struct iwarp_stream stream;
 	struct iwarp_device *iwarp;
 	struct iwarp_user *user;
+	struct tern_owner owner;
+	u32 qpn;
 	u32 number;
 	enum iwarp_cm_state state;
 	unsigned long deadline;
@@ -169,6 +178,10 @@ static inline int iwarp_vrf_of(const struct iw_cm_id *id)
 
 /* Each of the following files calls only those that are listed before it. */
 
+/* explain.c */
+__cold void iwarp_connection_explain(struct iwarp_connection *conn, struct tern_why why);
+__cold struct tern_why iwarp_handshake_why(const struct iwarp_connection *conn, int err);
+
 /* half_open.c */
 struct iwarp_user *iwarp_user_get(struct iwarp_device *iwarp, kuid_t uid);
 void iwarp_user_put(struct iwarp_user *user);
@@ -190,6 +203,7 @@ void iwarp_cm_close_event(struct iwarp_connection *conn);
  * listener, the socket is one that the current user is connecting.
  */
 struct iwarp_connection *iwarp_connection_create(struct iwarp_device *iwarp, struct socket *sock,
+						 const struct sockaddr_storage *peer,
 						 struct iwarp_listener *listener);
 void iwarp_connection_set_state(struct iwarp_connection *conn, enum iwarp_cm_state state);
 void iwarp_connections_cut(struct tern_device *dev, bool cut);

@@ -50,15 +50,23 @@ void iwarp_connection_set_state(struct iwarp_connection *conn, enum iwarp_cm_sta
  */
 static enum iwarp_cm_state iwarp_connection_linger(struct iwarp_connection *conn)
 {
-	u32 snd_una = READ_ONCE(tcp_sk(conn->stream.sock->sk)->snd_una);
+	const struct tcp_sock *tcp = tcp_sk(conn->stream.sock->sk);
+	const struct iwarp_address *peer = &conn->stream.peer;
+	u32 snd_una = READ_ONCE(tcp->snd_una);
 
 	if (snd_una != conn->snd_una)
 		iwarp_connection_set_deadline(conn);
 	conn->snd_una = snd_una;
-	if (conn->aborted || iwarp_stream_close(&conn->stream) ||
-	    time_after_eq(jiffies, conn->deadline))
+	if (conn->aborted || iwarp_stream_close(&conn->stream))
 		return IWARP_CM_CLOSED;
-	return IWARP_CM_CLOSING;
+	if (time_before(jiffies, conn->deadline))
+		return IWARP_CM_CLOSING;
+
+	/* A FIN takes one sequence number, and its loss loses no data. */
+	if (READ_ONCE(tcp->write_seq) - snd_una > 1)
+		iwarp_connection_explain(conn, TERN_WHY(IWARP_UNDELIVERED, TERN_GID(&peer->gid),
+							iwarp_handshake_timeout_ms()));
+	return IWARP_CM_CLOSED;
 }
 
 /* Does what can be done in the current state without waiting, and returns the next state. */
@@ -120,6 +128,7 @@ static void iwarp_connection_work(struct work_struct *work)
 }
 
 struct iwarp_connection *iwarp_connection_create(struct iwarp_device *iwarp, struct socket *sock,
+						 const struct sockaddr_storage *peer,
 						 struct iwarp_listener *listener)
 {
 	struct iwarp_connection *conn = kzalloc_obj(*conn, GFP_KERNEL_ACCOUNT);
@@ -135,6 +144,9 @@ struct iwarp_connection *iwarp_connection_create(struct iwarp_device *iwarp, str
 
 	conn->iwarp = iwarp;
 	conn->listener = listener;
+	conn->owner = listener ? listener->owner : tern_current_owner();
+	conn->qpn = TERN_WHY_NO_QP;
+	conn->stream.peer = iwarp_address_of(peer);
 	iwarp_socket_tune(sock, READ_ONCE(iwarp_options.peer_timeout));
 	iwarp_stream_init(&conn->stream, sock, iwarp_connection_work);
 	iwarp_connection_set_state(conn,

@@ -48,13 +48,16 @@ void iwarp_connection_abort(struct iwarp_connection *conn)
 static void iwarp_quota_evict(struct iwarp_quota *quota)
 {
 	struct iwarp_half_open *list, *longest;
+	struct iwarp_connection *oldest;
 
 	longest = list_first_entry(&quota->lists, struct iwarp_half_open, node);
 	list_for_each_entry(list, &quota->lists, node)
 		if (list->count > longest->count)
 			longest = list;
-	iwarp_connection_abort(list_first_entry(&longest->connections, struct iwarp_connection,
-						node));
+	oldest = list_first_entry(&longest->connections, struct iwarp_connection, node);
+	iwarp_connection_explain(oldest, TERN_WHY(IWARP_EVICTED, TERN_GID(&oldest->stream.peer.gid),
+						  quota->count));
+	iwarp_connection_abort(oldest);
 }
 
 /* Adds a connection to a list, after evicting others if the list's quota is used up. */

@@ -12,9 +12,6 @@
 #include "../tcp/socket.h"
 #include "cm.h"
 
-/* iw_cm keeps the length of private data in one byte. */
-#define MAX_PRIVATE_DATA	U8_MAX
-
 static void iwarp_cm_put_id(struct iwarp_connection *conn)
 {
 	conn->id->rem_ref(conn->id);
@@ -126,6 +123,9 @@ enum iwarp_cm_state iwarp_handshake_fail(struct iwarp_connection *conn, int err)
 		tern_count(&conn->iwarp->dev, IWARP_HANDSHAKE_TIMEOUTS);
 	if (err == -EPROTO || err == -EMSGSIZE)
 		tern_count(&conn->iwarp->dev, IWARP_HANDSHAKE_ERRORS);
+	/* An eviction has been explained, and the end of the listener or the device is no fault. */
+	if (!conn->aborted)
+		iwarp_connection_explain(conn, iwarp_handshake_why(conn, err));
 
 	iwarp_qp_withdraw(&conn->stream);
 	if (conn->id)
@@ -166,15 +166,18 @@ static int iwarp_handshake_apply_reply(struct iwarp_connection *conn,
 
 static enum iwarp_cm_state iwarp_handshake_await_reply(struct iwarp_connection *conn)
 {
+	const struct iwarp_address *peer = &conn->stream.peer;
 	struct mpa_terms terms = {};
 	struct mpa_message reply;
 	int err = iwarp_handshake_receive(conn, &reply, true);
 
 	if (err == -EAGAIN)
 		return IWARP_CM_AWAITING_REPLY;
-	if (!err && reply.data_len > MAX_PRIVATE_DATA)
+	if (!err && reply.data_len > IWARP_MAX_PRIVATE_DATA)
 		err = -EMSGSIZE;
 	if (!err && reply.reject) {
+		iwarp_connection_explain(conn, TERN_WHY(IWARP_REJECTED, TERN_GID(&peer->gid),
+							peer->port, reply.data_len));
 		iwarp_qp_withdraw(&conn->stream);
 		iwarp_cm_reply_event(conn, -ECONNREFUSED, &reply, &terms);
 		conn->stream.orderly = true;
@@ -212,10 +215,11 @@ static enum iwarp_cm_state iwarp_handshake_await_request(struct iwarp_connection
 		return IWARP_CM_AWAITING_REQUEST;
 	if (err)
 		return iwarp_handshake_fail(conn, err);
-	if (conn->request.data_len <= MAX_PRIVATE_DATA)
+	if (conn->request.data_len <= IWARP_MAX_PRIVATE_DATA)
 		return IWARP_CM_DELIVERING_REQUEST;
 
 	tern_count(&conn->iwarp->dev, IWARP_HANDSHAKE_ERRORS);
+	iwarp_connection_explain(conn, iwarp_handshake_why(conn, -EMSGSIZE));
 	return iwarp_handshake_reject(conn, NULL, 0);
 }
 
@@ -231,7 +235,7 @@ static enum iwarp_cm_state iwarp_handshake_deliver_request(struct iwarp_connecti
 	};
 
 	if (iwarp_socket_get_addresses(conn->stream.sock, &event.local_addr, &event.remote_addr))
-		return IWARP_CM_CLOSED;
+		return iwarp_handshake_fail(conn, -ECONNRESET);
 	if (iwarp_cm_event(conn->listener->id, &event, request->ord, request->ird))
 		return IWARP_CM_DELIVERING_REQUEST;
 	conn->listener = NULL;
@@ -253,8 +257,9 @@ enum iwarp_cm_state iwarp_handshake_advance(struct iwarp_connection *conn)
 	case IWARP_CM_DELIVERING_REQUEST:
 		return iwarp_handshake_deliver_request(conn);
 	default:
-		return READ_ONCE(conn->stream.sock->sk->sk_state) == TCP_CLOSE ? IWARP_CM_CLOSED :
-										 conn->state;
+		if (READ_ONCE(conn->stream.sock->sk->sk_state) == TCP_CLOSE)
+			return iwarp_handshake_fail(conn, -ECONNRESET);
+		return conn->state;
 	}
 }
 
@@ -273,7 +278,7 @@ int iwarp_handshake_accept(struct iwarp_connection *conn, const struct iw_cm_con
 	if (err) {
 		iwarp_qp_withdraw(&conn->stream);
 		iwarp_cm_put_id(conn);
-		return err;
+		return tern_refuse(&conn->iwarp->dev.ibdev, err, iwarp_handshake_why(conn, err));
 	}
 
 	/*

@@ -66,19 +66,18 @@ static struct iwarp_listener *listen_port_lookup(struct listen_port *port,
  * Finds the listener for an accepted socket. As in rdma_cm, the destination address decides, and
  * not the interface on which the packets arrive.
  */
-static struct iwarp_listener *listen_port_demux(struct listen_port *port, struct socket *sock)
+static struct iwarp_listener *listen_port_demux(struct listen_port *port, struct socket *sock,
+						const struct sockaddr_storage *local)
 {
 	struct rdma_dev_addr owner = { .net = sock_net(sock->sk) };
 	int scope = READ_ONCE(sock->sk->sk_bound_dev_if);
 	struct iwarp_listener *listener = NULL;
-	struct sockaddr_storage local, remote;
 	struct net_device *netdev;
 
 	/* For a link-local address, TCP has bound the socket to the address's interface. */
 	if (!netif_index_is_l3_master(owner.net, scope))
 		owner.bound_dev_if = scope;
-	if (iwarp_socket_get_addresses(sock, &local, &remote) ||
-	    rdma_translate_ip((struct sockaddr *)&local, &owner))
+	if (rdma_translate_ip((const struct sockaddr *)local, &owner))
 		return NULL;
 
 	rcu_read_lock();
@@ -91,10 +90,29 @@ static struct iwarp_listener *listen_port_demux(struct listen_port *port, struct
 	return listener;
 }
 
+/* The listeners of one socket are siblings, so any of them stands for their consumer. */
+static void listen_port_explain_stray(struct listen_port *port, struct iwarp_address local)
+{
+	struct listen_binding *first = list_first_entry_or_null(&port->bindings, typeof(*first),
+								port_node);
+
+	if (first)
+		tern_record_for_connection(iwarp_listener_device(first->listener),
+					   &first->listener->owner, TERN_WHY_NO_QP,
+					   TERN_WHY(IWARP_ADDRESS_NOT_SERVED, TERN_GID(&local.gid),
+						    local.port));
+}
+
 static void listen_port_accept(struct listen_port *port, struct socket *sock)
 {
-	struct iwarp_listener *listener = listen_port_demux(port, sock);
+	struct iwarp_listener *listener = NULL;
+	struct sockaddr_storage local, remote;
 
+	if (!iwarp_socket_get_addresses(sock, &local, &remote)) {
+		listener = listen_port_demux(port, sock, &local);
+		if (!listener)
+			listen_port_explain_stray(port, iwarp_address_of(&local));
+	}
 	if (!listener || tern_port_is_cut(iwarp_listener_device(listener))) {
 		iwarp_socket_free(sock);
 		return;
@@ -102,7 +120,10 @@ static void listen_port_accept(struct listen_port *port, struct socket *sock)
 	/* If the listener has set a traffic class, the socket has inherited it, and keeps it. */
 	if (!listener->id->tos_set)
 		iwarp_socket_reflect_tclass(sock);
-	iwarp_connection_create(to_iwarp_device(listener->id->device), sock, listener);
+	if (!iwarp_connection_create(to_iwarp_device(listener->id->device), sock, &remote,
+				     listener))
+		tern_record_for_connection(iwarp_listener_device(listener), &listener->owner,
+					   TERN_WHY_NO_QP, TERN_WHY(IWARP_NO_MEMORY));
 }
 
 static void listen_port_work(struct work_struct *work)
@@ -237,6 +258,18 @@ static int iwarp_listener_bind(struct iwarp_listener *listener)
 	return err;
 }
 
+static int iwarp_refuse_listen(struct iw_cm_id *id, int err)
+{
+	struct iwarp_address local = iwarp_address_of(&id->m_local_addr);
+	struct tern_why why = TERN_WHY(IWARP_SOCKET_FAILED, 0, TERN_GID(&local.gid), local.port);
+
+	if (err == -EADDRINUSE)
+		why = TERN_WHY(IWARP_PORT_IN_USE, local.port);
+	else if (err == -ENOMEM)
+		why = TERN_WHY(IWARP_NO_MEMORY);
+	return tern_refuse(id->device, err, why);
+}
+
 int iwarp_iw_create_listen(struct iw_cm_id *id, int backlog)
 {
 	struct iwarp_listener *listener;
@@ -249,8 +282,9 @@ int iwarp_iw_create_listen(struct iw_cm_id *id, int backlog)
 
 	listener = kzalloc_obj(*listener, GFP_KERNEL_ACCOUNT);
 	if (!listener)
-		return -ENOMEM;
+		return iwarp_refuse_listen(id, -ENOMEM);
 	listener->id = id;
+	listener->owner = tern_current_owner();
 	INIT_LIST_HEAD(&listener->bindings);
 
 	mutex_lock(&iwarp_lock);
@@ -264,9 +298,10 @@ int iwarp_iw_create_listen(struct iw_cm_id *id, int backlog)
 	}
 	mutex_unlock(&iwarp_lock);
 
-	if (err)
-		iwarp_iw_destroy_listen(id);
-	return err;
+	if (!err)
+		return 0;
+	iwarp_iw_destroy_listen(id);
+	return iwarp_refuse_listen(id, err);
 }
 
 /* Call this without iwarp_lock: it waits for the socket's work item, which takes that lock. */

@@ -13,7 +13,8 @@
 
 /*
  * iw_cm always follows this call with iw_add_ref, but the QP could be destroyed in between. The
- * reference is therefore taken here, and iw_add_ref does nothing.
+ * reference is therefore taken here, and iw_add_ref does nothing. Without a QP, iw_cm refuses
+ * the connect or the accept.
  */
 static struct ib_qp *iwarp_iw_get_qp(struct ib_device *ibdev, int qpn)
 {
@@ -24,6 +25,9 @@ static struct ib_qp *iwarp_iw_get_qp(struct ib_device *ibdev, int qpn)
 	if (qp && !refcount_inc_not_zero(&to_iwarp_qp(qp)->refs))
 		qp = NULL;
 	rcu_read_unlock();
+
+	if (!qp)
+		tern_refuse(ibdev, -EINVAL, TERN_WHY(IWARP_NO_SUCH_QP, (u32)qpn));
 	return qp ? qp->ibqp : NULL;
 }
 
@@ -54,25 +58,33 @@ static bool iwarp_cm_may_use_qp(struct iw_cm_id *id, struct ib_qp *ibqp)
 static int iwarp_cm_attach_qp(struct iwarp_connection *conn, struct iw_cm_id *id, u32 qpn)
 {
 	struct ib_qp *ibqp = iwarp_iw_get_qp(id->device, qpn);
-	int err = -EPERM;
+	int err;
 
 	if (!ibqp)
 		return -EINVAL;
 	if (iwarp_cm_may_use_qp(id, ibqp))
 		err = iwarp_qp_attach(to_iwarp_qp(tern_qp_of(ibqp)), &conn->stream);
-	iwarp_iw_rem_ref(ibqp);
+	else
+		err = tern_refuse(id->device, -EPERM, TERN_WHY(IWARP_FOREIGN_QP, qpn));
 
 	if (!err) {
 		id->add_ref(id);
 		conn->id = id;
+		conn->owner = tern_qp_of(ibqp)->owner;
+		conn->qpn = qpn;
 	}
+	iwarp_iw_rem_ref(ibqp);
 	return err;
 }
 
-static bool iwarp_param_is_valid(const struct iw_cm_conn_param *param)
+static int iwarp_cm_check_param(struct iw_cm_id *id, const struct iw_cm_conn_param *param)
 {
-	return param->ird <= TERN_MAX_RD_ATOMIC && param->ord <= TERN_MAX_RD_ATOMIC &&
-	       param->private_data_len <= U8_MAX;
+	if (param->ird <= TERN_MAX_RD_ATOMIC && param->ord <= TERN_MAX_RD_ATOMIC &&
+	    param->private_data_len <= IWARP_MAX_PRIVATE_DATA)
+		return 0;
+	return tern_refuse(id->device, -EINVAL,
+			   TERN_WHY(IWARP_PARAMETERS, param->ird, param->ord, TERN_MAX_RD_ATOMIC,
+				    param->private_data_len));
 }
 
 static struct socket *iwarp_cm_connect_from(struct iw_cm_id *id, const struct iwarp_endpoint *local)
@@ -118,27 +130,32 @@ static struct socket *iwarp_cm_connect_socket(struct iw_cm_id *id)
 
 static int iwarp_iw_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 {
+	struct iwarp_address peer = iwarp_address_of(&id->m_remote_addr);
+	int err = iwarp_cm_check_param(id, param);
 	struct iwarp_connection *conn;
 	struct socket *sock;
-	int err = -ENOMEM;
 
-	if (!iwarp_param_is_valid(param))
-		return -EINVAL;
+	if (err)
+		return err;
 	if (!iwarp_shares_net(id))
-		return -ENODEV;
+		return tern_refuse(id->device, -ENODEV, TERN_WHY(IWARP_OTHER_NAMESPACE));
 	if (tern_port_is_cut(to_tern_device(id->device)))
-		return -ENETDOWN;
+		return tern_refuse(id->device, -ENETDOWN, TERN_WHY(IWARP_PORT_CUT));
 	sock = iwarp_cm_connect_socket(id);
 	if (IS_ERR(sock))
-		return PTR_ERR(sock);
+		return tern_refuse(id->device, PTR_ERR(sock),
+				   TERN_WHY(IWARP_SOCKET_FAILED, 1, TERN_GID(&peer.gid),
+					    peer.port));
 
 	mutex_lock(&iwarp_lock);
-	conn = iwarp_connection_create(to_iwarp_device(id->device), sock, NULL);
+	conn = iwarp_connection_create(to_iwarp_device(id->device), sock, &id->m_remote_addr, NULL);
 	if (conn) {
 		iwarp_handshake_prepare(conn, param);
 		err = iwarp_cm_attach_qp(conn, id, param->qpn);
 		if (err)
 			iwarp_connection_set_state(conn, IWARP_CM_CLOSED);
+	} else {
+		err = tern_refuse(id->device, -ENOMEM, TERN_WHY(IWARP_NO_MEMORY));
 	}
 	mutex_unlock(&iwarp_lock);
 	return err;
@@ -156,7 +173,7 @@ static struct iwarp_connection *iwarp_cm_find_request(struct iw_cm_id *id)
 static int iwarp_cm_accept_request(struct iwarp_connection *conn, struct iw_cm_id *id,
 				   const struct iw_cm_conn_param *param)
 {
-	int err = iwarp_param_is_valid(param) ? iwarp_cm_attach_qp(conn, id, param->qpn) : -EINVAL;
+	int err = iwarp_cm_check_param(id, param) ?: iwarp_cm_attach_qp(conn, id, param->qpn);
 
 	if (err) {
 		iwarp_connection_set_state(conn, iwarp_handshake_reject(conn, NULL, 0));
@@ -174,7 +191,10 @@ static int iwarp_iw_accept(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 
 	mutex_lock(&iwarp_lock);
 	conn = iwarp_cm_find_request(id);
-	err = conn ? iwarp_cm_accept_request(conn, id, param) : -ECONNRESET;
+	if (conn)
+		err = iwarp_cm_accept_request(conn, id, param);
+	else
+		err = tern_refuse(id->device, -ECONNRESET, TERN_WHY(IWARP_REQUEST_GONE));
 	mutex_unlock(&iwarp_lock);
 	return err;
 }

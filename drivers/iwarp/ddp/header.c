@@ -121,10 +121,16 @@ static void ddp_parse_fields(struct iwarp_frame *frame, const struct wire_header
 	}
 }
 
+/* Returns the length of a short message's frame, without its pad and CRC. */
+static u32 ddp_short_len(u8 opcode)
+{
+	return iwarp_header_len(opcode) + iwarp_short_payload_len(opcode);
+}
+
 /* Checks that a frame of @len bytes is the whole of a short message. */
 static enum iwarp_error ddp_check_short(const struct iwarp_frame *frame, u32 len)
 {
-	u32 expected = iwarp_header_len(frame->opcode) + iwarp_short_payload_len(frame->opcode);
+	u32 expected = ddp_short_len(frame->opcode);
 
 	if (len > expected)
 		return IWARP_TOO_LONG;
@@ -153,6 +159,27 @@ enum iwarp_error iwarp_headers_parse(struct iwarp_frame *frame, const u8 *from)
 		return IWARP_BAD_OPCODE;
 	return iwarp_is_short(frame->opcode) ? ddp_check_short(frame, ddp_unpadded_len(headers)) :
 					       IWARP_NO_ERROR;
+}
+
+struct tern_why iwarp_headers_why(const u8 *from, enum iwarp_error error)
+{
+	const struct wire_headers *headers = (const struct wire_headers *)from;
+	u8 opcode = FIELD_GET(RDMAP_OPCODE, headers->rdmap);
+	bool tagged = headers->ddp & DDP_TAGGED;
+	u16 len = be16_to_cpu(headers->length);
+
+	if (ddp_unpadded_len(headers) < ddp_header_len(headers))
+		return TERN_WHY(IWARP_FRAME_TOO_SHORT, len);
+	if (error == IWARP_TAGGED_BAD_VERSION || error == IWARP_UNTAGGED_BAD_VERSION)
+		return TERN_WHY(IWARP_BAD_VERSION, 0, FIELD_GET(DDP_VERSION, headers->ddp));
+	if (error == IWARP_BAD_RDMAP_VERSION)
+		return TERN_WHY(IWARP_BAD_VERSION, 1, FIELD_GET(RDMAP_VERSION, headers->rdmap));
+	if (opcode >= IWARP_NR_OPCODES || tagged != iwarp_is_tagged(opcode))
+		return TERN_WHY(IWARP_BAD_OPCODE, opcode, tagged);
+	if (error == IWARP_BAD_QUEUE || error == IWARP_BAD_OPCODE)
+		return TERN_WHY(IWARP_BAD_QUEUE, opcode, be32_to_cpu(headers->queue));
+	return TERN_WHY(IWARP_BAD_SHORT_MESSAGE, opcode, ddp_short_len(opcode) - MPA_LENGTH_LEN,
+			len, be32_to_cpu(headers->message_offset), !!(headers->ddp & DDP_LAST));
 }
 
 u32 iwarp_terminate_build(enum iwarp_error error, const u8 *offending, u8 *to)

@@ -7,6 +7,8 @@
 #define TERN_IWARP_DDP_HEADER_H
 
 #include <linux/bits.h>
+#include <tern/core/why.h>
+#include <tern_reasons/iwarp.h>
 
 #include "../mpa/fpdu.h"
 #include "atomic.h"
@@ -171,6 +173,9 @@ u32 iwarp_headers_build(const struct iwarp_frame *frame, u8 *to);
  * frame, padded with zeros if the frame is shorter.
  */
 enum iwarp_error iwarp_headers_parse(struct iwarp_frame *frame, const u8 *from);
+
+/* Returns why iwarp_headers_parse() has refused the headers at @from with @error. */
+__cold struct tern_why iwarp_headers_why(const u8 *from, enum iwarp_error error);
 
 #define IWARP_MAX_TERMINATE_LEN	(4 + IWARP_READ_REQUEST_LEN)
 

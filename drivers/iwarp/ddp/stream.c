@@ -5,7 +5,6 @@
  */
 #include <net/tcp.h>
 
-#include "../tcp/socket.h"
 #include "stream.h"
 
 struct workqueue_struct *iwarp_wq;

@@ -12,11 +12,13 @@
 
 #include "../counters.h"
 #include "../mpa/rx.h"
+#include "../tcp/socket.h"
 #include "tx.h"
 
 /**
  * struct iwarp_stream - a socket, and the frames that are partly through it
  * @sock: the TCP socket
+ * @peer: the address of the other end, which TCP may forget when the connection fails
  * @wait: woken by every event on the socket except the arrival of data
  * @saved_data_ready: TCP's own data_ready callback, which is restored at the end
  * @lock: makes detaching the QP and queueing @work one atomic step
@@ -29,13 +31,14 @@
  * @rx: the received bytes that have not been consumed
  * @tx: the frames that TCP has yet to take
  * @orderly: the stream is to end with a FIN, and not with a reset
- * @broken: sending has failed with an error that ends the connection
  * @has_stale_pages: TCP still has zero-copy pages of work requests that have been flushed
+ * @send_error: the positive errno with which sending has failed and ended the connection, or 0
  *
  * A QP is freed after an RCU grace period, so the RCU read lock is enough to follow @qp or @task.
  */
 struct iwarp_stream {
 	struct socket *sock;
+	struct iwarp_address peer;
 	wait_queue_entry_t wait;
 	void (*saved_data_ready)(struct sock *sk);
 	spinlock_t lock; /* nests inside the QP's locks */
@@ -47,8 +50,8 @@ struct iwarp_stream {
 	struct mpa_rx rx;
 	struct ddp_tx tx;
 	bool orderly;
-	bool broken;
 	bool has_stale_pages;
+	u16 send_error;
 };
 
 /* The ordered workqueue on which all connections and listeners run. */

@@ -121,6 +121,15 @@ int mpa_startup_parse(struct mpa_message *message, bool reply, const u8 *from, u
 	return 0;
 }
 
+bool mpa_startup_peek(bool reply, const u8 *from, u32 len, u8 *revision, u16 *data_len)
+{
+	if (len < MPA_STARTUP_HEADER_LEN || memcmp(from, mpa_key(reply), KEY_LEN))
+		return false;
+	*revision = from[REVISION_AT];
+	*data_len = get_unaligned_be16(from + DATA_LEN_AT);
+	return true;
+}
+
 /*
  * Chooses the cheapest RTR message on offer; enum mpa_rtr is in order of cost. If none is on
  * offer, the Reply must still name one.

@@ -105,6 +105,12 @@ u32 mpa_startup_build(const struct mpa_message *message, u8 *to);
 int mpa_startup_parse(struct mpa_message *message, bool reply, const u8 *from, u32 len);
 
 /*
+ * Looks into bytes that mpa_startup_parse() has refused. Returns false if they are of another
+ * protocol. Otherwise gives the revision and the length of private data that their header states.
+ */
+bool mpa_startup_peek(bool reply, const u8 *from, u32 len, u8 *revision, u16 *data_len);
+
+/*
  * Completes a Reply so that it suits @request. On entry, @reply has the responder's own
  * preferences, with its IRD and ORD.
  */

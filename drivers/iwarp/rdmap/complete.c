@@ -5,6 +5,7 @@
  * memory may be reused, which may be before the peer has the data.
  */
 #include <tern_reasons/queue.h>
+
 #include "../tcp/zero_copy.h"
 #include "qp.h"
 
@@ -54,21 +55,34 @@ void rdmap_complete_unprobed(struct iwarp_qp *q)
 }
 
 /*
- * Fails the QP, and completes the request at @index with @status. Earlier requests complete
- * normally if they are finished, and are otherwise flushed.
+ * Fails the QP, and completes the request at @index, which tern_send_fail() has marked. Earlier
+ * requests complete normally if they are finished, and are otherwise flushed.
  */
-void rdmap_fail_request(struct iwarp_qp *q, u32 index, enum ib_wc_status status)
+void rdmap_fail_request(struct iwarp_qp *q, u32 index)
 {
 	struct tern_qp *qp = &q->qp;
+	struct tern_send_wqe *wqe = tern_sq_wqe(qp, index);
 
-	tern_sq_wqe(qp, index)->done = false;
+	wqe->done = false;
 	rdmap_complete_unprobed(q);
-	tern_qp_fail(qp, TERN_WHY(UNEXPLAINED));
-	while (qp->sq.head != index + 1) {
-		tern_sq_wqe(qp, qp->sq.head)->status =
-			qp->sq.head == index ? status : IB_WC_WR_FLUSH_ERR;
+	tern_qp_fail(qp, TERN_WHY(SEND_REQUEST_FAILED, wqe->wr_id, wqe->status));
+	while (qp->sq.head != index) {
+		tern_sq_wqe(qp, qp->sq.head)->status = IB_WC_WR_FLUSH_ERR;
 		tern_sq_complete(qp);
 	}
+	tern_sq_complete(qp);
+}
+
+/*
+ * Ends the QP's work after an orderly close by either end. That is no failure, but the requests
+ * that are left are flushed. Both sides are locked.
+ */
+void rdmap_close(struct iwarp_qp *q)
+{
+	rdmap_complete_unprobed(q);
+	tern_qp_enter(&q->qp, IB_QPS_ERR);
+	tern_task_schedule(&q->qp.sq.side.task);
+	tern_task_schedule(&q->qp.rq.side.task);
 }
 
 /* Ends all zero-copy tracking as the QP leaves its stream, and notes if TCP still has any pages. */

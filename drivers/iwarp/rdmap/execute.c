@@ -6,9 +6,9 @@
  * RFC 5040, RFC 7306). READ and atomic requests are passed on to respond.c.
  *
  * The handlers return an enum iwarp_error, or IWARP_RETRY_LATER if the same frame must be
- * presented again, as after a page fault. Both of the QP's sides and the socket are locked.
+ * presented again, as after a page fault. A handler that returns an error has failed the QP, with
+ * the reason. Both of the QP's sides and the socket are locked.
  */
-#include <tern_reasons/queue.h>
 #include "qp.h"
 
 /*
@@ -27,7 +27,7 @@ static int rdmap_execute_write(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
 	int err = mpa_fpdu_place(fpdu, IWARP_TAGGED_LEN, frame->payload_len, &buf, 0);
 
 	if (err)
-		return err == -EAGAIN ? IWARP_RETRY_LATER : rdmap_access_error(q, &buf);
+		return err == -EAGAIN ? IWARP_RETRY_LATER : rdmap_refuse_access(q, &buf);
 
 	q->resp.written += frame->payload_len;
 	if (frame->last) {
@@ -65,40 +65,6 @@ static bool rdmap_awaits_own_read(const struct iwarp_requester *req)
 	       (req->probing && req->probe_msn == req->read_msn - req->reads_pending);
 }
 
-static int rdmap_execute_own_response(struct iwarp_qp *q, const struct iwarp_frame *frame)
-{
-	struct iwarp_requester *req = &q->req;
-
-	if (frame->payload_len)
-		return frame->stag == IWARP_DUMMY_STAG ? IWARP_TAGGED_OUT_OF_BOUNDS :
-							 IWARP_TAGGED_INVALID_STAG;
-	if (!frame->last)
-		return IWARP_NO_ERROR;
-
-	req->reads_pending--;
-	if (req->rtr_read_pending)
-		req->rtr_read_pending = false;
-	else
-		rdmap_complete_unprobed(q);
-	return IWARP_NO_ERROR;
-}
-
-/* Fails the oldest READ or atomic, and returns @error for the Terminate. */
-static int rdmap_fail_oldest_read(struct iwarp_qp *q, enum ib_wc_status status,
-				  enum iwarp_error error)
-{
-	rdmap_fail_request(q, q->req.oldest_read, status);
-	return error;
-}
-
-static void rdmap_finish_read(struct iwarp_qp *q, struct tern_send_wqe *wqe)
-{
-	q->req.read_received = 0;
-	q->req.reads_pending--;
-	wqe->done = true;
-	rdmap_complete_requests(q);
-}
-
 /*
  * A response must target the request's sink STag, arrive in order, and have the requested length.
  */
@@ -115,6 +81,60 @@ static enum iwarp_error rdmap_check_read_response(const struct iwarp_frame *fram
 	return IWARP_NO_ERROR;
 }
 
+/* Returns why a READ response does not fit its request. The arguments are those of the check. */
+static __cold struct tern_why rdmap_read_response_why(const struct iwarp_frame *frame, u32 stag,
+						      u32 received, u32 length)
+{
+	if (frame->payload_len && frame->stag != stag)
+		return TERN_WHY(IWARP_RESPONSE_STAG, frame->stag, stag);
+	if (frame->payload_len && frame->offset != received)
+		return TERN_WHY(IWARP_BAD_OFFSET, frame->opcode, frame->offset, received);
+	return TERN_WHY(IWARP_RESPONSE_LENGTH, received + frame->payload_len, length);
+}
+
+static int rdmap_execute_own_response(struct iwarp_qp *q, const struct iwarp_frame *frame)
+{
+	struct iwarp_requester *req = &q->req;
+
+	if (frame->payload_len)
+		return rdmap_refuse(q, rdmap_check_read_response(frame, IWARP_DUMMY_STAG, 0, 0),
+				    rdmap_read_response_why(frame, IWARP_DUMMY_STAG, 0, 0));
+	if (!frame->last)
+		return IWARP_NO_ERROR;
+
+	req->reads_pending--;
+	if (req->rtr_read_pending)
+		req->rtr_read_pending = false;
+	else
+		rdmap_complete_unprobed(q);
+	return IWARP_NO_ERROR;
+}
+
+/* Fails the oldest READ or atomic, whose response is invalid, and returns @error. */
+static __cold int rdmap_refuse_response(struct iwarp_qp *q, enum iwarp_error error,
+					struct tern_why why)
+{
+	tern_send_fail(&q->qp, rdmap_oldest_read(q), IB_WC_BAD_RESP_ERR, why);
+	rdmap_fail_request(q, q->req.oldest_read);
+	return error;
+}
+
+/* Fails the oldest READ or atomic, whose own keys are at fault. */
+static __cold int rdmap_fail_sink(struct iwarp_qp *q, struct tern_why why)
+{
+	tern_send_fail(&q->qp, rdmap_oldest_read(q), IB_WC_LOC_PROT_ERR, why);
+	rdmap_fail_request(q, q->req.oldest_read);
+	return IWARP_LOCAL_FAILURE;
+}
+
+static void rdmap_finish_read(struct iwarp_qp *q, struct tern_send_wqe *wqe)
+{
+	q->req.read_received = 0;
+	q->req.reads_pending--;
+	wqe->done = true;
+	rdmap_complete_requests(q);
+}
+
 static int rdmap_place_read_response(struct iwarp_qp *q, struct tern_send_wqe *wqe,
 				     const struct mpa_fpdu *fpdu, const struct iwarp_frame *frame)
 {
@@ -124,9 +144,18 @@ static int rdmap_place_read_response(struct iwarp_qp *q, struct tern_send_wqe *w
 	buf.side = &q->qp.rq.side;
 	err = mpa_fpdu_place(fpdu, IWARP_TAGGED_LEN, frame->payload_len, &buf,
 			     q->req.read_received);
-	if (!err && frame->last && wqe->opcode == IB_WR_RDMA_READ_WITH_INV && wqe->num_sge)
-		err = tern_key_invalidate(&q->qp, wqe->sge->lkey, false);
-	return err;
+	if (err)
+		return err == -EAGAIN ? IWARP_RETRY_LATER :
+					rdmap_fail_sink(q, tern_buffer_why(&buf));
+
+	q->req.read_received += frame->payload_len;
+	if (!frame->last)
+		return IWARP_NO_ERROR;
+	if (wqe->opcode == IB_WR_RDMA_READ_WITH_INV && wqe->num_sge &&
+	    tern_key_invalidate(&q->qp, wqe->sge->lkey, false))
+		return rdmap_fail_sink(q, tern_key_invalidate_why(&q->qp, wqe->sge->lkey));
+	rdmap_finish_read(q, wqe);
+	return IWARP_NO_ERROR;
 }
 
 /* RDMAP sends responses in the order of their requests, so a response is for the oldest one. */
@@ -136,31 +165,26 @@ static int rdmap_execute_read_response(struct iwarp_qp *q, const struct mpa_fpdu
 	struct iwarp_requester *req = &q->req;
 	struct tern_send_wqe *wqe;
 	enum iwarp_error error;
-	int err;
+	u32 stag;
 
 	if (!req->reads_pending)
-		return IWARP_BAD_OPCODE;
+		return rdmap_refuse(q, IWARP_BAD_OPCODE,
+				    TERN_WHY(IWARP_UNEXPECTED_RESPONSE, frame->opcode));
 	if (unlikely(rdmap_awaits_own_read(req)))
 		return rdmap_execute_own_response(q, frame);
 
 	wqe = rdmap_oldest_read(q);
 	if (tern_wqe_is_atomic(wqe))
-		return rdmap_fail_oldest_read(q, IB_WC_BAD_RESP_ERR, IWARP_BAD_OPCODE);
-	error = rdmap_check_read_response(frame, iwarp_sink_stag(wqe->psn), req->read_received,
-					  wqe->length);
+		return rdmap_refuse_response(q, IWARP_BAD_OPCODE,
+					     TERN_WHY(IWARP_UNEXPECTED_RESPONSE, frame->opcode));
+	stag = iwarp_sink_stag(wqe->psn);
+	error = rdmap_check_read_response(frame, stag, req->read_received, wqe->length);
 	if (error != IWARP_NO_ERROR)
-		return rdmap_fail_oldest_read(q, IB_WC_BAD_RESP_ERR, error);
-
-	err = rdmap_place_read_response(q, wqe, fpdu, frame);
-	if (err == -EAGAIN)
-		return IWARP_RETRY_LATER;
-	if (err)
-		return rdmap_fail_oldest_read(q, IB_WC_LOC_PROT_ERR, IWARP_LOCAL_FAILURE);
-
-	req->read_received += frame->payload_len;
-	if (frame->last)
-		rdmap_finish_read(q, wqe);
-	return IWARP_NO_ERROR;
+		return rdmap_refuse_response(q, error,
+					     rdmap_read_response_why(frame, stag,
+								     req->read_received,
+								     wqe->length));
+	return rdmap_place_read_response(q, wqe, fpdu, frame);
 }
 
 /* An atomic response must be the next on its queue, and must name the oldest pending request. */
@@ -175,17 +199,22 @@ static int rdmap_execute_atomic_response(struct iwarp_qp *q, const struct mpa_fp
 	int err;
 
 	if (!req->reads_pending || rdmap_awaits_own_read(req))
-		return IWARP_BAD_OPCODE;
+		return rdmap_refuse(q, IWARP_BAD_OPCODE,
+				    TERN_WHY(IWARP_UNEXPECTED_RESPONSE, frame->opcode));
 	wqe = rdmap_oldest_read(q);
 	if (!tern_wqe_is_atomic(wqe))
-		return rdmap_fail_oldest_read(q, IB_WC_BAD_RESP_ERR, IWARP_BAD_OPCODE);
+		return rdmap_refuse_response(q, IWARP_BAD_OPCODE,
+					     TERN_WHY(IWARP_UNEXPECTED_RESPONSE, frame->opcode));
 	if (frame->msn != req->atomic_msn)
-		return rdmap_fail_oldest_read(q, IB_WC_BAD_RESP_ERR, IWARP_BAD_MSN);
+		return rdmap_refuse_response(q, IWARP_BAD_MSN,
+					     TERN_WHY(IWARP_BAD_MSN, frame->opcode, frame->msn,
+						      req->atomic_msn));
 	if (mpa_fpdu_copy(fpdu, IWARP_UNTAGGED_LEN, sizeof(header), header))
-		return IWARP_STREAM_FAILURE;
+		return rdmap_refuse(q, IWARP_STREAM_FAILURE, TERN_WHY(IWARP_UNREADABLE));
 	iwarp_atomic_response_parse(&response, header);
 	if (response.id != wqe->psn)
-		return rdmap_fail_oldest_read(q, IB_WC_BAD_RESP_ERR, IWARP_STREAM_FAILURE);
+		return rdmap_refuse_response(q, IWARP_STREAM_FAILURE,
+					     TERN_WHY(IWARP_RESPONSE_ID, response.id, wqe->psn));
 
 	buf = tern_send_buffer(&q->qp, wqe);
 	buf.side = &q->qp.rq.side;
@@ -193,7 +222,7 @@ static int rdmap_execute_atomic_response(struct iwarp_qp *q, const struct mpa_fp
 	if (err == -EAGAIN)
 		return IWARP_RETRY_LATER;
 	if (err)
-		return rdmap_fail_oldest_read(q, IB_WC_LOC_PROT_ERR, IWARP_LOCAL_FAILURE);
+		return rdmap_fail_sink(q, tern_buffer_why(&buf));
 
 	req->atomic_msn++;
 	rdmap_finish_read(q, wqe);
@@ -201,7 +230,7 @@ static int rdmap_execute_atomic_response(struct iwarp_qp *q, const struct mpa_fp
 }
 
 /* A program rings no doorbell when it posts a receive request, so this polls, with back-off. */
-static int rdmap_await_recv_wqe(struct iwarp_qp *q)
+static int rdmap_await_recv_wqe(struct iwarp_qp *q, const struct iwarp_frame *frame)
 {
 	s64 waited;
 
@@ -211,18 +240,56 @@ static int rdmap_await_recv_wqe(struct iwarp_qp *q)
 	}
 	waited = ktime_us_delta(ktime_get(), q->resp.no_buffer_since);
 	if (waited > MAX_RECV_WAIT_US)
-		return IWARP_NO_BUFFER;
+		return rdmap_refuse(q, IWARP_NO_BUFFER,
+				    TERN_WHY(IWARP_NO_RECEIVE, MAX_RECV_WAIT_US / USEC_PER_MSEC,
+					     frame->opcode));
 	iwarp_qp_retry_in(q, MIN_RETRY_US + waited / 4);
 	return IWARP_RETRY_LATER;
 }
 
-static int rdmap_fail_recv(struct iwarp_qp *q, enum ib_wc_status status, enum iwarp_error error)
+/* Completes the receive request, which tern_recv_fail() has marked, and returns @error. */
+static __cold int rdmap_complete_failed_recv(struct iwarp_qp *q, enum iwarp_error error)
 {
-	struct tern_wc wc = { .ib = { .status = status, .opcode = IB_WC_RECV } };
+	const struct tern_recv_wqe *wqe = q->qp.rq.wqe;
+	struct tern_wc wc = { .ib = { .status = wqe->status, .opcode = IB_WC_RECV } };
 
-	tern_qp_fail(&q->qp, TERN_WHY(UNEXPLAINED));
+	tern_qp_fail(&q->qp, TERN_WHY(IWARP_RECEIVE_FAILED, wqe->wr_id, wqe->status));
 	tern_rq_complete(&q->qp, &wc);
 	return error;
+}
+
+static __cold int rdmap_fail_recv(struct iwarp_qp *q, enum ib_wc_status status,
+				  enum iwarp_error error, struct tern_why why)
+{
+	tern_recv_fail(&q->qp, q->qp.rq.wqe, status, why);
+	return rdmap_complete_failed_recv(q, error);
+}
+
+/* Checks that a frame is the next on the queue of SENDs and Immediate Data. */
+static int rdmap_check_sequence(struct iwarp_qp *q, const struct iwarp_frame *frame)
+{
+	const struct iwarp_responder *resp = &q->resp;
+
+	if (frame->msn != resp->send_msn)
+		return rdmap_refuse_msn(q, frame, resp->send_msn);
+	if (frame->offset != resp->received)
+		return rdmap_refuse(q, IWARP_BAD_OFFSET, TERN_WHY(IWARP_BAD_OFFSET, frame->opcode,
+								  frame->offset, resp->received));
+	return IWARP_NO_ERROR;
+}
+
+/* Takes the receive request that @frame is for. After IWARP_NO_ERROR, it is the QP's rq.wqe. */
+static int rdmap_take_recv(struct iwarp_qp *q, const struct iwarp_frame *frame)
+{
+	const struct tern_recv_wqe *wqe = tern_rq_take(&q->qp);
+
+	if (!wqe)
+		return rdmap_await_recv_wqe(q, frame);
+	q->resp.no_buffer_since = 0;
+	if (likely(wqe->status == IB_WC_SUCCESS))
+		return IWARP_NO_ERROR;
+	return rdmap_complete_failed_recv(q, wqe->status == IB_WC_LOC_LEN_ERR ?
+					     IWARP_TOO_LONG : IWARP_LOCAL_FAILURE);
 }
 
 /*
@@ -236,7 +303,8 @@ static int rdmap_deliver_send(struct iwarp_qp *q, const struct iwarp_frame *fram
 	    frame->opcode == IWARP_SEND_SOLICITED_INVALIDATE) {
 		if (tern_key_invalidate(&q->qp, frame->stag, true)) {
 			tern_count(q->qp.dev, TERN_RESP_REMOTE_ACCESS_ERRORS);
-			return rdmap_fail_recv(q, IB_WC_LOC_ACCESS_ERR, IWARP_CANNOT_INVALIDATE);
+			return rdmap_fail_recv(q, IB_WC_LOC_ACCESS_ERR, IWARP_CANNOT_INVALIDATE,
+					       tern_key_invalidate_why(&q->qp, frame->stag));
 		}
 		wc.ib.wc_flags = IB_WC_WITH_INVALIDATE;
 		wc.ib.ex.invalidate_rkey = frame->stag;
@@ -254,14 +322,12 @@ static int rdmap_execute_send(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
 			      const struct iwarp_frame *frame)
 {
 	struct iwarp_responder *resp = &q->resp;
-	struct tern_recv_wqe *wqe;
+	int err, error = rdmap_check_sequence(q, frame);
 	struct tern_buffer buf;
-	int err;
+	u32 room;
 
-	if (frame->msn != resp->send_msn)
-		return IWARP_BAD_MSN;
-	if (frame->offset != resp->received)
-		return IWARP_BAD_OFFSET;
+	if (error != IWARP_NO_ERROR)
+		return error;
 
 	/* A zero-length SEND that is the negotiated RTR message consumes no receive request. */
 	if (!q->got_first_frame && !q->terms.initiator && q->terms.rtr == MPA_RTR_SEND &&
@@ -270,22 +336,22 @@ static int rdmap_execute_send(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
 		return IWARP_NO_ERROR;
 	}
 
-	wqe = tern_rq_take(&q->qp);
-	if (!wqe)
-		return rdmap_await_recv_wqe(q);
-	resp->no_buffer_since = 0;
-	if (wqe->status != IB_WC_SUCCESS)
-		return rdmap_fail_recv(q, wqe->status, wqe->status == IB_WC_LOC_LEN_ERR ?
-						       IWARP_TOO_LONG : IWARP_LOCAL_FAILURE);
-	if (frame->payload_len > wqe->length - resp->received)
-		return rdmap_fail_recv(q, IB_WC_LOC_LEN_ERR, IWARP_TOO_LONG);
+	error = rdmap_take_recv(q, frame);
+	if (error != IWARP_NO_ERROR)
+		return error;
+	room = q->qp.rq.wqe->length;
+	if (frame->payload_len > room - resp->received)
+		return rdmap_fail_recv(q, IB_WC_LOC_LEN_ERR, IWARP_TOO_LONG,
+				       TERN_WHY(IWARP_RECEIVE_TOO_SHORT, frame->last,
+						resp->received + frame->payload_len, room));
 
 	buf = tern_recv_buffer(&q->qp);
 	err = mpa_fpdu_place(fpdu, IWARP_UNTAGGED_LEN, frame->payload_len, &buf, resp->received);
 	if (err == -EAGAIN)
 		return IWARP_RETRY_LATER;
 	if (err)
-		return rdmap_fail_recv(q, IB_WC_LOC_PROT_ERR, IWARP_LOCAL_FAILURE);
+		return rdmap_fail_recv(q, IB_WC_LOC_PROT_ERR, IWARP_LOCAL_FAILURE,
+				       tern_buffer_why(&buf));
 
 	resp->received += frame->payload_len;
 	return frame->last ? rdmap_deliver_send(q, frame) : IWARP_NO_ERROR;
@@ -306,22 +372,16 @@ static int rdmap_execute_immediate(struct iwarp_qp *q, const struct mpa_fpdu *fp
 		.ib.byte_len = resp->last_write_len,
 		.solicited = frame->opcode == IWARP_IMMEDIATE_SOLICITED,
 	};
-	struct tern_recv_wqe *wqe;
+	int error;
 
 	/* A program that cannot get the data is like a peer without RFC 7306. */
 	if (iwarp_qp_has_stock_provider(&q->qp))
-		return IWARP_BAD_OPCODE;
-	if (frame->msn != resp->send_msn)
-		return IWARP_BAD_MSN;
-	if (resp->received)
-		return IWARP_BAD_OFFSET;
-
-	wqe = tern_rq_take(&q->qp);
-	if (!wqe)
-		return rdmap_await_recv_wqe(q);
-	resp->no_buffer_since = 0;
-	if (wqe->status != IB_WC_SUCCESS)
-		return rdmap_fail_recv(q, wqe->status, IWARP_LOCAL_FAILURE);
+		return rdmap_refuse(q, IWARP_BAD_OPCODE, TERN_WHY(IWARP_STOCK_IMMEDIATE));
+	error = rdmap_check_sequence(q, frame);
+	if (error == IWARP_NO_ERROR)
+		error = rdmap_take_recv(q, frame);
+	if (error != IWARP_NO_ERROR)
+		return error;
 
 	memcpy(&wc.ib.ex.imm_data, fpdu->headers + IWARP_UNTAGGED_LEN, sizeof(wc.ib.ex.imm_data));
 	resp->send_msn++;

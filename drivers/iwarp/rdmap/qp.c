@@ -4,7 +4,6 @@
  * stream. The QP's state follows the stream: it is idle (INIT or RTR) before the connection, in
  * RTS while connected, and in SQD during an orderly close.
  */
-#include <tern_reasons/queue.h>
 #include <tern/core/inject.h>
 
 #include "../options.h"
@@ -60,6 +59,20 @@ static bool iwarp_qp_allows(enum ib_qp_state now, enum ib_qp_state next, enum ib
 	}
 }
 
+static bool iwarp_qp_is_idle(struct iwarp_qp *q)
+{
+	return tern_qp_state(&q->qp) == IB_QPS_INIT || tern_qp_state(&q->qp) == IB_QPS_RTR;
+}
+
+/* iwarp_qp_allows() would refuse this too, but could not say what to do instead. */
+static int iwarp_qp_prepare(struct tern_qp *qp, const struct ib_qp_attr *attr, int mask,
+			    const struct tern_av *av)
+{
+	if (mask & IB_QP_STATE && attr->qp_state == IB_QPS_RTS && iwarp_qp_is_idle(to_iwarp_qp(qp)))
+		return tern_qp_refuse(qp, -EINVAL, TERN_WHY(IWARP_NEEDS_RDMA_CM));
+	return 0;
+}
+
 /*
  * Handles an event on the socket, and transmits only if the event makes that necessary. A program
  * may react to a completion by posting at once. Its own CPU sends that request sooner than it
@@ -84,7 +97,7 @@ static int iwarp_qp_create(struct tern_qp *qp)
 	struct iwarp_qp *q = to_iwarp_qp(qp);
 
 	/* An RNIC's QP starts in the Idle state, which corresponds to the verbs' INIT. */
-	qp->state = IB_QPS_INIT;
+	tern_qp_enter(qp, IB_QPS_INIT);
 	qp->sq.gathers = true;
 	q->socket_task.run = iwarp_qp_socket_event;
 	q->socket_task.share = qp->sq.side.task.share;
@@ -163,8 +176,9 @@ static void iwarp_qp_describe(struct tern_qp *qp, struct tern_qp_detail *detail)
 static void iwarp_qp_send(struct tern_qp *qp)
 {
 	if (tern_qp_state(qp) == IB_QPS_SQD) {
-		rdmap_complete_unprobed(to_iwarp_qp(qp));
-		tern_qp_fail(qp, TERN_WHY(UNEXPLAINED));
+		spin_lock(&qp->rq.side.lock);
+		rdmap_close(to_iwarp_qp(qp));
+		spin_unlock(&qp->rq.side.lock);
 		return;
 	}
 	rdmap_receive(to_iwarp_qp(qp));
@@ -207,6 +221,7 @@ const struct tern_transport iwarp_transports[] = {
 		.allows = iwarp_qp_allows,
 		.create = iwarp_qp_create,
 		.destroy = iwarp_qp_destroy,
+		.prepare = iwarp_qp_prepare,
 		.apply = iwarp_qp_apply,
 		.query = iwarp_qp_query,
 		.describe = iwarp_qp_describe,
@@ -217,31 +232,29 @@ const struct tern_transport iwarp_transports[] = {
 	{}
 };
 
-static bool iwarp_qp_is_idle(struct iwarp_qp *q)
-{
-	return tern_qp_state(&q->qp) == IB_QPS_INIT || tern_qp_state(&q->qp) == IB_QPS_RTR;
-}
-
 /* Reserves an idle QP for a stream whose MPA startup exchange is not yet complete. */
 int iwarp_qp_attach(struct iwarp_qp *q, struct iwarp_stream *stream)
 {
-	int err = -EINVAL;
+	struct tern_qp *qp = &q->qp;
+	int err = 0;
 
-	tern_qp_lock(&q->qp);
-	if (iwarp_qp_is_idle(q) && !q->stream) {
+	tern_qp_lock(qp);
+	if (!iwarp_qp_is_idle(q)) {
+		err = tern_qp_refuse(qp, -EINVAL, TERN_WHY(IWARP_QP_NOT_IDLE, tern_qp_state(qp)));
+	} else if (q->stream) {
+		err = tern_qp_refuse(qp, -EINVAL, TERN_WHY(IWARP_QP_CONNECTING));
+	} else {
 		q->stream = stream;
-		rcu_assign_pointer(stream->qp, &q->qp);
-		err = 0;
+		rcu_assign_pointer(stream->qp, qp);
 	}
-	tern_qp_unlock(&q->qp);
+	tern_qp_unlock(qp);
 	return err;
 }
 
 static void iwarp_qp_enter_rts(struct iwarp_qp *q, const struct mpa_terms *terms,
 			       struct iwarp_request *requests, u32 mask)
 {
-	u32 wait_ms = terms->rtr ? READ_ONCE(iwarp_options.handshake_timeout) * MSEC_PER_SEC :
-				       NO_RTR_WAIT_MS;
+	u32 wait_ms = terms->rtr ? iwarp_handshake_timeout_ms() : NO_RTR_WAIT_MS;
 
 	q->terms = *terms;
 	q->rtr_to_send = terms->initiator ? terms->rtr : MPA_RTR_NONE;
@@ -272,7 +285,7 @@ static void iwarp_qp_enter_rts(struct iwarp_qp *q, const struct mpa_terms *terms
 
 	q->stream->try_receive = rdmap_try_receive;
 	rcu_assign_pointer(q->stream->task, &q->socket_task);
-	WRITE_ONCE(q->qp.state, IB_QPS_RTS);
+	tern_qp_enter(&q->qp, IB_QPS_RTS);
 	tern_task_schedule(&q->qp.sq.side.task);
 }
 
@@ -319,9 +332,12 @@ void iwarp_qp_withdraw(struct iwarp_stream *stream)
 	if (qp) {
 		tern_qp_lock(qp);
 		if (to_iwarp_qp(qp)->stream == stream) {
-			/* A QP in RTS or SQD must always have a stream. */
+			/*
+			 * A QP in RTS or SQD must always have a stream. A started QP is withdrawn
+			 * only if iw_cm had no memory for the event.
+			 */
 			if (tern_qp_sends(qp))
-				tern_qp_fail(qp, TERN_WHY(UNEXPLAINED));
+				tern_qp_fail(qp, TERN_WHY(IWARP_NO_MEMORY));
 			iwarp_qp_detach(to_iwarp_qp(qp));
 		}
 		tern_qp_unlock(qp);

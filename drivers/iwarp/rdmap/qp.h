@@ -228,11 +228,16 @@ static inline bool iwarp_qp_lock_socket(struct iwarp_qp *q, struct sock *sk)
 /* complete.c */
 void rdmap_complete_requests(struct iwarp_qp *q);
 void rdmap_complete_unprobed(struct iwarp_qp *q);
-void rdmap_fail_request(struct iwarp_qp *q, u32 index, enum ib_wc_status status);
+void rdmap_fail_request(struct iwarp_qp *q, u32 index);
+void rdmap_close(struct iwarp_qp *q);
 void rdmap_end_zero_copies(struct iwarp_qp *q);
 
 /* terminate.c */
-enum iwarp_error rdmap_access_error(struct iwarp_qp *q, const struct tern_buffer *buf);
+__cold enum iwarp_error rdmap_refuse(struct iwarp_qp *q, enum iwarp_error error,
+				     struct tern_why why);
+__cold enum iwarp_error rdmap_refuse_access(struct iwarp_qp *q, const struct tern_buffer *buf);
+__cold enum iwarp_error rdmap_refuse_msn(struct iwarp_qp *q, const struct iwarp_frame *frame,
+					 u32 expected);
 void rdmap_terminate(struct iwarp_qp *q, enum iwarp_error error, const u8 *offending);
 void rdmap_terminate_received(struct iwarp_qp *q, const u8 *payload);
 

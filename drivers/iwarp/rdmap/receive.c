@@ -3,7 +3,6 @@
  * One slice of receiving on a stream: takes complete frames from MPA in order, has each executed,
  * and detects the end of the TCP connection. An invalid frame ends the stream with a Terminate.
  */
-#include <tern_reasons/queue.h>
 #include <net/tcp.h>
 
 #include "qp.h"
@@ -44,6 +43,24 @@ static void rdmap_note_first_frame(struct iwarp_qp *q, const struct iwarp_frame 
 	}
 }
 
+static __cold void rdmap_refuse_headers(struct iwarp_qp *q, const struct mpa_fpdu *fpdu,
+					enum iwarp_error error)
+{
+	tern_count(q->qp.dev, TERN_RX_MALFORMED);
+	tern_qp_fail(&q->qp, iwarp_headers_why(fpdu->headers, error));
+}
+
+/* Ends the stream after mpa_rx_peek() has failed with @err. */
+static __cold void rdmap_refuse_fpdu(struct iwarp_qp *q, const struct mpa_fpdu *fpdu, int err)
+{
+	bool bad_crc = err == -EBADMSG;
+
+	tern_count(q->qp.dev, bad_crc ? TERN_RX_BAD_CRC : TERN_RX_MALFORMED);
+	tern_qp_fail(&q->qp,
+		     bad_crc ? TERN_WHY(IWARP_BAD_CRC, fpdu->len) : TERN_WHY(IWARP_UNREADABLE));
+	rdmap_terminate(q, bad_crc ? IWARP_BAD_CRC : IWARP_STREAM_FAILURE, NULL);
+}
+
 /* Returns true if the frame has been consumed and the QP has not failed. */
 static bool rdmap_receive_frame(struct iwarp_qp *q, const struct mpa_fpdu *fpdu)
 {
@@ -53,7 +70,7 @@ static bool rdmap_receive_frame(struct iwarp_qp *q, const struct mpa_fpdu *fpdu)
 	if (error == IWARP_NO_ERROR)
 		error = rdmap_execute(q, fpdu, &frame);
 	else
-		tern_count(q->qp.dev, TERN_RX_MALFORMED);
+		rdmap_refuse_headers(q, fpdu, error);
 
 	if (unlikely(error != IWARP_NO_ERROR)) {
 		if (error != IWARP_RETRY_LATER)
@@ -82,10 +99,7 @@ static bool rdmap_receive_frames(struct iwarp_qp *q)
 		if (err == -EAGAIN)
 			return true;
 		if (err) {
-			tern_count(q->qp.dev,
-				   err == -EBADMSG ? TERN_RX_BAD_CRC : TERN_RX_MALFORMED);
-			rdmap_terminate(q, err == -EBADMSG ? IWARP_BAD_CRC : IWARP_STREAM_FAILURE,
-					NULL);
+			rdmap_refuse_fpdu(q, &fpdu, err);
 			return false;
 		}
 		if (!rdmap_receive_frame(q, &fpdu))
@@ -98,18 +112,52 @@ static bool rdmap_receive_frames(struct iwarp_qp *q)
 
 static bool rdmap_stream_ended(const struct iwarp_stream *stream, const struct sock *sk)
 {
-	return READ_ONCE(sk->sk_shutdown) & RCV_SHUTDOWN || READ_ONCE(sk->sk_err) || stream->broken;
+	return READ_ONCE(sk->sk_shutdown) & RCV_SHUTDOWN || READ_ONCE(sk->sk_err) ||
+	       stream->send_error;
 }
 
-static void rdmap_end_stream(struct iwarp_qp *q, bool orderly)
+static struct tern_why rdmap_broken_stream_why(const struct iwarp_stream *stream, struct sock *sk)
 {
-	q->stream->orderly = orderly;
-	tern_count_add(q->qp.dev, IWARP_CONNECTIONS_BROKEN, !orderly);
-	if (orderly)
-		rdmap_complete_unprobed(q);
-	else
-		rdmap_complete_requests(q);
-	tern_qp_fail(&q->qp, TERN_WHY(UNEXPLAINED));
+	const union ib_gid *peer = &stream->peer.gid;
+	int error = stream->send_error ?: READ_ONCE(sk->sk_err);
+
+	if (tcp_sk(sk)->urg_data)
+		return TERN_WHY(IWARP_URGENT_DATA, TERN_GID(peer));
+	switch (error) {
+	case 0:
+		return TERN_WHY(IWARP_CLOSED_IN_MID_FRAME, TERN_GID(peer), stream->rx.available);
+	case ECONNRESET:
+	case EPIPE:
+		return TERN_WHY(IWARP_RESET, TERN_GID(peer));
+	/* After a timeout, TCP reports the last error from ICMP or ARP if there was one. */
+	case ETIMEDOUT:
+	case EHOSTUNREACH:
+	case ENETUNREACH:
+		return TERN_WHY(IWARP_PEER_SILENT, TERN_GID(peer), error);
+	default:
+		return TERN_WHY(IWARP_TCP_ERROR, TERN_GID(peer), error);
+	}
+}
+
+static __cold void rdmap_break_stream(struct iwarp_qp *q, struct sock *sk)
+{
+	q->stream->orderly = false;
+	tern_count(q->qp.dev, IWARP_CONNECTIONS_BROKEN);
+	rdmap_complete_requests(q);
+	tern_qp_fail(&q->qp, rdmap_broken_stream_why(q->stream, sk));
+}
+
+/* The close is orderly only if the peer's FIN came at a frame boundary. */
+static void rdmap_end_stream(struct iwarp_qp *q, struct sock *sk)
+{
+	struct iwarp_stream *stream = q->stream;
+
+	if (sk->sk_state != TCP_CLOSE_WAIT || stream->rx.available || stream->send_error) {
+		rdmap_break_stream(q, sk);
+		return;
+	}
+	stream->orderly = true;
+	rdmap_close(q);
 }
 
 /* The caller has locked both of the QP's sides, and the socket. */
@@ -123,7 +171,7 @@ static void rdmap_receive_locked(struct iwarp_qp *q, struct sock *sk)
 		return;
 	/* MPA never uses TCP urgent data, and tcp_read_sock() would not read past it. */
 	if (unlikely(tcp_sk(sk)->urg_data)) {
-		rdmap_end_stream(q, false);
+		rdmap_break_stream(q, sk);
 		return;
 	}
 
@@ -135,10 +183,8 @@ static void rdmap_receive_locked(struct iwarp_qp *q, struct sock *sk)
 	else if (spill)
 		iwarp_qp_retry_in(q, IWARP_NO_MEMORY_RETRY_US);
 
-	/* The close is orderly only if the peer's FIN came at a frame boundary. */
 	if (drained && rdmap_stream_ended(stream, sk))
-		rdmap_end_stream(q, sk->sk_state == TCP_CLOSE_WAIT && !stream->rx.available &&
-				 !stream->broken);
+		rdmap_end_stream(q, sk);
 }
 
 /* Receives from a task or a doorbell. The caller has locked the QP's send side. */

@@ -27,9 +27,11 @@ static enum iwarp_error rdmap_admit_request(struct iwarp_qp *q, const struct iwa
 	const struct iwarp_responder *resp = &q->resp;
 
 	if (frame->msn != resp->read_msn)
-		return IWARP_BAD_MSN;
-	return resp->read_msn - resp->response_msn < q->terms.ird ? IWARP_NO_ERROR :
-								    IWARP_NO_BUFFER;
+		return rdmap_refuse_msn(q, frame, resp->read_msn);
+	if (resp->read_msn - resp->response_msn >= q->terms.ird)
+		return rdmap_refuse(q, IWARP_NO_BUFFER,
+				    TERN_WHY(IWARP_TOO_MANY_READS, q->terms.ird));
+	return IWARP_NO_ERROR;
 }
 
 static struct iwarp_request *rdmap_append_request(struct iwarp_responder *resp, u8 opcode)
@@ -52,9 +54,11 @@ enum iwarp_error rdmap_queue_read_request(struct iwarp_qp *q, const struct iwarp
 	if (error != IWARP_NO_ERROR)
 		return error;
 	if (tern_buffer_check(&buf))
-		return rdmap_access_error(q, &buf);
+		return rdmap_refuse_access(q, &buf);
 	if (frame->read.len > TERN_MAX_MESSAGE)
-		return IWARP_OUT_OF_BOUNDS;
+		return rdmap_refuse(q, IWARP_OUT_OF_BOUNDS, TERN_WHY(IWARP_READ_TOO_LONG,
+								     frame->read.len,
+								     TERN_MAX_MESSAGE));
 
 	rdmap_append_request(&q->resp, frame->opcode)->read = frame->read;
 	tern_count(q->qp.dev, TERN_RX_READ_REQUESTS);
@@ -74,16 +78,17 @@ enum iwarp_error rdmap_queue_atomic_request(struct iwarp_qp *q, const struct mpa
 	if (error != IWARP_NO_ERROR)
 		return error;
 	if (mpa_fpdu_copy(fpdu, IWARP_UNTAGGED_LEN, sizeof(header), header))
-		return IWARP_STREAM_FAILURE;
+		return rdmap_refuse(q, IWARP_STREAM_FAILURE, TERN_WHY(IWARP_UNREADABLE));
 	if (!iwarp_atomic_request_parse(&atomic, header))
-		return IWARP_BAD_OPCODE;
+		return rdmap_refuse(q, IWARP_BAD_OPCODE, TERN_WHY(IWARP_ATOMIC_UNKNOWN, atomic.op));
 	if (!IS_ALIGNED(atomic.offset, sizeof(u64)))
-		return IWARP_STREAM_FAILURE;
+		return rdmap_refuse(q, IWARP_STREAM_FAILURE,
+				    TERN_WHY(IWARP_ATOMIC_MISALIGNED, atomic.offset));
 
 	word = rdmap_atomic_target(&atomic);
 	buf = tern_peer_buffer(&q->qp, &q->qp.rq.side, &word, IB_ACCESS_REMOTE_ATOMIC);
 	if (tern_buffer_check(&buf))
-		return rdmap_access_error(q, &buf);
+		return rdmap_refuse_access(q, &buf);
 
 	rdmap_append_request(&q->resp, frame->opcode)->atomic = atomic;
 	tern_count(q->qp.dev, IWARP_RX_ATOMIC_REQUESTS);
@@ -107,7 +112,7 @@ static void rdmap_fail_response(struct iwarp_qp *q, const struct iwarp_request *
 	else
 		frame.payload_len = IWARP_ATOMIC_REQUEST_LEN;
 	iwarp_headers_build(&frame, headers);
-	rdmap_terminate(q, rdmap_access_error(q, buf), headers);
+	rdmap_terminate(q, rdmap_refuse_access(q, buf), headers);
 }
 
 static void rdmap_finish_response(struct iwarp_qp *q)

@@ -1,25 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * RDMAP's Terminate message (RFC 5040), which ends a stream after an error. This file chooses the
- * error to send to the peer, and turns an error of either end into a completion status and an
- * asynchronous event for the consumer.
+ * error to send to the peer, and turns an error of either end into a completion status, an
+ * asynchronous event and a reason for the consumer.
  */
 #include <tern_reasons/memory.h>
-#include <tern_reasons/queue.h>
 
 #include "qp.h"
 
-/*
- * Counts a refused access by the peer, and returns its error code. DDP validates the target of a
- * WRITE, so those errors are tagged buffer errors. RDMAP validates a READ's source, an atomic's
- * target, and all access rights.
- */
-enum iwarp_error rdmap_access_error(struct iwarp_qp *q, const struct tern_buffer *buf)
+/* Fails the QP because of a frame of the peer's, and returns @error for rdmap_terminate(). */
+enum iwarp_error rdmap_refuse(struct iwarp_qp *q, enum iwarp_error error, struct tern_why why)
 {
-	bool write = buf->access == IB_ACCESS_REMOTE_WRITE;
+	tern_qp_fail(&q->qp, why);
+	return error;
+}
 
-	tern_count(q->qp.dev, TERN_RESP_REMOTE_ACCESS_ERRORS);
-	switch (tern_buffer_why(buf).reason) {
+enum iwarp_error rdmap_refuse_msn(struct iwarp_qp *q, const struct iwarp_frame *frame, u32 expected)
+{
+	return rdmap_refuse(q, IWARP_BAD_MSN,
+			    TERN_WHY(IWARP_BAD_MSN, frame->opcode, frame->msn, expected));
+}
+
+/*
+ * DDP validates the target of a WRITE, so those errors are tagged buffer errors. RDMAP validates a
+ * READ's source, an atomic's target, and all access rights.
+ */
+static enum iwarp_error rdmap_access_error(u16 reason, bool write)
+{
+	switch (reason) {
 	case TERN_REASON_KEY_UNKNOWN:
 	case TERN_REASON_KEY_INVALID:
 	case TERN_REASON_KEY_STALE:
@@ -35,6 +43,16 @@ enum iwarp_error rdmap_access_error(struct iwarp_qp *q, const struct tern_buffer
 	default:
 		return IWARP_NO_RIGHTS;
 	}
+}
+
+/* Refuses a request of the peer's, whose access to @buf has just failed. */
+enum iwarp_error rdmap_refuse_access(struct iwarp_qp *q, const struct tern_buffer *buf)
+{
+	bool write = buf->access == IB_ACCESS_REMOTE_WRITE;
+	struct tern_why why = tern_buffer_why(buf);
+
+	tern_count(q->qp.dev, TERN_RESP_REMOTE_ACCESS_ERRORS);
+	return rdmap_refuse(q, rdmap_access_error(why.reason, write), why);
 }
 
 static enum ib_wc_status rdmap_error_to_status(u16 error)
@@ -66,12 +84,13 @@ static void rdmap_raise_error_event(struct iwarp_qp *q, u16 error)
 	tern_event_raise(&q->qp.events, type);
 }
 
-/* Sends a Terminate and fails the QP. @offending is the start of the frame in error, or NULL. */
+/*
+ * Sends a Terminate. The caller has failed the QP, with the reason. @offending is the start of the
+ * frame in error, or NULL.
+ */
 void rdmap_terminate(struct iwarp_qp *q, enum iwarp_error error, const u8 *offending)
 {
-	pr_debug("QP %u terminates with %#06x\n", q->qp.qpn, error);
 	iwarp_stream_terminate(q->stream, q->qp.dev, error, offending);
-	tern_qp_fail(&q->qp, TERN_WHY(UNEXPLAINED));
 	/* The consumer learns of a local failure from its completion. */
 	if (error != IWARP_LOCAL_FAILURE)
 		rdmap_raise_error_event(q, error);
@@ -101,6 +120,11 @@ static bool rdmap_wqe_matches_frame(const struct tern_send_wqe *wqe,
 	}
 }
 
+static bool rdmap_wqe_needs_extension(const struct tern_send_wqe *wqe)
+{
+	return tern_wqe_is_atomic(wqe) || wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
+}
+
 /*
  * A peer that lacks RFC 7306 may leave out the headers of a frame whose opcode it does not know, as
  * siw does. Such a peer has refused the first request that needs the RFC.
@@ -109,8 +133,56 @@ static bool rdmap_wqe_is_refused(const struct tern_send_wqe *wqe, u16 error,
 				 const struct iwarp_frame *offending)
 {
 	if (error == IWARP_BAD_OPCODE && offending->opcode == IWARP_NR_OPCODES)
-		return tern_wqe_is_atomic(wqe) || wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
+		return rdmap_wqe_needs_extension(wqe);
 	return rdmap_wqe_matches_frame(wqe, offending);
+}
+
+/* Says what the peer's protection error was about. The arguments are as below. */
+static struct tern_why rdmap_peer_access_why(u16 error, const struct iwarp_frame *offending,
+					     const struct tern_send_wqe *wqe)
+{
+	if (wqe && tern_wqe_is_rd_atomic(wqe))
+		return TERN_WHY(IWARP_PEER_REFUSED_ACCESS,
+				tern_wqe_is_atomic(wqe) ? TERN_BUFFER_ATOMIC : TERN_BUFFER_READ,
+				wqe->rdma.addr, wqe->rdma.rkey, error);
+	if (offending->opcode == IWARP_WRITE)
+		return TERN_WHY(IWARP_PEER_REFUSED_ACCESS, TERN_BUFFER_WRITE, offending->offset,
+				offending->stag, error);
+	if (error == IWARP_CANNOT_INVALIDATE && offending->opcode != IWARP_NR_OPCODES)
+		return TERN_WHY(IWARP_PEER_REFUSED_INVALIDATION, offending->stag);
+	return TERN_WHY(IWARP_TERMINATED, error);
+}
+
+/*
+ * Puts the peer's Terminate in terms of the verbs, where it can. @offending has the headers that
+ * the peer has returned, if any. @wqe is the request that they name, or NULL if it has completed.
+ */
+static struct tern_why rdmap_peer_why(struct iwarp_qp *q, u16 error,
+				      const struct iwarp_frame *offending,
+				      const struct tern_send_wqe *wqe)
+{
+	u8 opcode = offending->opcode;
+	bool untagged = opcode < IWARP_NR_OPCODES && !iwarp_is_tagged(opcode);
+	bool takes_receive = untagged && iwarp_queue_of(opcode) == IWARP_SEND_QUEUE;
+	bool immediate = opcode == IWARP_IMMEDIATE || opcode == IWARP_IMMEDIATE_SOLICITED;
+
+	if (error == IWARP_LOCAL_FAILURE)
+		return TERN_WHY(IWARP_PEER_FAILED);
+	if (rdmap_error_to_status(error) == IB_WC_REM_ACCESS_ERR)
+		return rdmap_peer_access_why(error, offending, wqe);
+	if (error == IWARP_NO_BUFFER && takes_receive)
+		return TERN_WHY(IWARP_PEER_HAD_NO_RECEIVE, offending->msn);
+	if (error == IWARP_NO_BUFFER && iwarp_queue_of(opcode) == IWARP_READ_QUEUE)
+		return TERN_WHY(IWARP_PEER_HAD_NO_DEPTH, q->terms.ord);
+	if (error == IWARP_TOO_LONG && takes_receive)
+		return TERN_WHY(IWARP_PEER_RECEIVE_TOO_SHORT, offending->msn);
+	if (error == IWARP_BAD_OPCODE && (immediate || (wqe && rdmap_wqe_needs_extension(wqe))))
+		return TERN_WHY(IWARP_PEER_LACKS_EXTENSION,
+				wqe ? wqe->opcode : IB_WR_RDMA_WRITE_WITH_IMM);
+	if (error == IWARP_STREAM_FAILURE && wqe && tern_wqe_is_atomic(wqe) &&
+	    !IS_ALIGNED(wqe->rdma.addr, sizeof(u64)))
+		return TERN_WHY(IWARP_PEER_REFUSED_ALIGNMENT, wqe->rdma.addr);
+	return TERN_WHY(IWARP_TERMINATED, error);
 }
 
 /* Handles the peer's Terminate. The request that it names gets the error, if not yet completed. */
@@ -120,16 +192,19 @@ void rdmap_terminate_received(struct iwarp_qp *q, const u8 *payload)
 	struct iwarp_frame offending;
 	u16 error = iwarp_terminate_parse(payload, &offending);
 
-	pr_debug("QP %u is terminated with %#06x\n", q->qp.qpn, error);
 	tern_count(q->qp.dev, IWARP_RCVD_TERMINATES);
 	q->stream->orderly = true;
 	rdmap_raise_error_event(q, error);
 
 	for (index = q->qp.sq.head; index != end; index++) {
-		if (rdmap_wqe_is_refused(tern_sq_wqe(&q->qp, index), error, &offending)) {
-			rdmap_fail_request(q, index, rdmap_error_to_status(error));
+		struct tern_send_wqe *wqe = tern_sq_wqe(&q->qp, index);
+
+		if (rdmap_wqe_is_refused(wqe, error, &offending)) {
+			tern_send_fail(&q->qp, wqe, rdmap_error_to_status(error),
+				       rdmap_peer_why(q, error, &offending, wqe));
+			rdmap_fail_request(q, index);
 			return;
 		}
 	}
-	tern_qp_fail(&q->qp, TERN_WHY(UNEXPLAINED));
+	tern_qp_fail(&q->qp, rdmap_peer_why(q, error, &offending, NULL));
 }

@@ -7,10 +7,10 @@
  * The functions named rdmap_send_*() add at most one frame to the batch. They return 0; -ENOSPC if
  * the batch is full; -ENOMEM; or -EAGAIN if nothing can be sent until some event occurs.
  */
-#include <tern_reasons/queue.h>
 #include <net/tcp.h>
 #include <tern/core/inject.h>
 
+#include "../options.h"
 #include "../tcp/zero_copy.h"
 #include "qp.h"
 
@@ -139,7 +139,7 @@ static int rdmap_send_message(struct iwarp_qp *q, struct tern_send_wqe *wqe)
 	if (err == -EFAULT)
 		err = rdmap_add_frame(q, &frame, &buf, req->sent, wqe->length);
 	if (err == -EACCES) {
-		wqe->status = IB_WC_LOC_PROT_ERR;
+		tern_send_fail(&q->qp, wqe, IB_WC_LOC_PROT_ERR, tern_buffer_why(&buf));
 		return 0;
 	}
 	if (err)
@@ -238,7 +238,8 @@ static int rdmap_add_atomic_request(struct iwarp_qp *q, const struct tern_send_w
 static int rdmap_send_read_request(struct iwarp_qp *q, struct tern_send_wqe *wqe)
 {
 	if (!q->terms.ord) {
-		wqe->status = IB_WC_LOC_QP_OP_ERR;
+		tern_send_fail(&q->qp, wqe, IB_WC_LOC_QP_OP_ERR,
+			       TERN_WHY(IWARP_NO_DEPTH, wqe->opcode));
 		return 0;
 	}
 	if (q->req.reads_pending >= q->terms.ord)
@@ -290,10 +291,10 @@ static int rdmap_send_paced_frame(struct iwarp_qp *q, struct tern_send_wqe *wqe)
  * The next request has an error. Earlier requests may complete first, unless this one is partly
  * sent: a partial message would block the responses that the peer is waiting for.
  */
-static int rdmap_fail_next_request(struct iwarp_qp *q, struct tern_send_wqe *wqe)
+static int rdmap_fail_next_request(struct iwarp_qp *q)
 {
 	if (q->qp.sq.head == q->req.next || q->req.sent) {
-		rdmap_fail_request(q, q->req.next, wqe->status);
+		rdmap_fail_request(q, q->req.next);
 		rdmap_terminate(q, IWARP_LOCAL_FAILURE, NULL);
 	}
 	return -EAGAIN;
@@ -326,7 +327,7 @@ static int rdmap_send_request(struct iwarp_qp *q)
 	if (!wqe)
 		return -EAGAIN;
 	if (wqe->status != IB_WC_SUCCESS)
-		return rdmap_fail_next_request(q, wqe);
+		return rdmap_fail_next_request(q);
 	if (unlikely(wqe->spoiled) && !rdmap_begin_spoiled(q, wqe))
 		return -EAGAIN;
 
@@ -409,7 +410,7 @@ static bool rdmap_push_batch(struct iwarp_qp *q, bool more)
 		iwarp_qp_retry_in(q, IWARP_NO_MEMORY_RETRY_US);
 	} else if (err && err != -EAGAIN) {
 		/* Frames that have already arrived are still executed; one may be a Terminate. */
-		stream->broken = true;
+		stream->send_error = -err;
 		tern_task_schedule(&q->qp.sq.side.task);
 	}
 	return !err;
@@ -433,7 +434,7 @@ static bool rdmap_awaits_first_frame(struct iwarp_qp *q)
 	q->tx_blocked_until = 0;
 	if (q->terms.rtr) {
 		tern_count(q->qp.dev, IWARP_HANDSHAKE_TIMEOUTS);
-		tern_qp_fail(&q->qp, TERN_WHY(UNEXPLAINED));
+		tern_qp_fail(&q->qp, TERN_WHY(IWARP_NO_RTR, iwarp_handshake_timeout_ms()));
 	}
 	return q->terms.rtr;
 }
@@ -445,7 +446,7 @@ void rdmap_transmit(struct iwarp_qp *q)
 	q->may_send_more = false;
 	/* The network stack may have released the pages of a zero-copy request. */
 	rdmap_complete_requests(q);
-	if (rdmap_awaits_first_frame(q) || q->stream->broken || tern_port_is_cut(q->qp.dev) ||
+	if (rdmap_awaits_first_frame(q) || q->stream->send_error || tern_port_is_cut(q->qp.dev) ||
 	    !rdmap_push_batch(q, false))
 		return;
 

@@ -16,6 +16,14 @@
 
 #define KEEPALIVE_PROBES	4
 
+struct iwarp_address iwarp_address_of(const struct sockaddr_storage *addr)
+{
+	struct iwarp_address address = { .port = ntohs(((struct sockaddr_in *)addr)->sin_port) };
+
+	rdma_ip2gid((struct sockaddr *)addr, &address.gid);
+	return address;
+}
+
 /* An IPv6 socket may carry IPv4 too, so both the TOS and the traffic class are set on it. */
 static void iwarp_socket_set_tclass(struct sock *sk, u8 tclass)
 {

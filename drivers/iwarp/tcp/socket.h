@@ -21,6 +21,14 @@ struct iwarp_endpoint {
 	bool overlaps;
 };
 
+/* An IP address and a TCP port, in the form that a reason's sentence takes. */
+struct iwarp_address {
+	union ib_gid gid;
+	u16 port;
+};
+
+struct iwarp_address iwarp_address_of(const struct sockaddr_storage *addr);
+
 /* Makes a socket with the traffic class that @id asks for, and binds it. */
 struct socket *iwarp_socket_bind(const struct iwarp_endpoint *local, const struct iw_cm_id *id);
 

@@ -156,3 +156,11 @@ bool srd_can_reach(const union ib_gid *from, const union ib_gid *to)
 		return !ipv4_is_zeronet(ipv4) && !ipv4_is_multicast(ipv4) && !ipv4_is_lbcast(ipv4);
 	return !ipv6_addr_any(dest) && !ipv6_addr_is_multicast(dest);
 }
+
+/* Returns why srd_can_reach() is false. */
+struct tern_why srd_unreachable_why(const union ib_gid *from, const union ib_gid *to)
+{
+	if (ipv6_addr_any(tern_gid_address(from)))
+		return TERN_WHY(SRD_NO_ADDRESS);
+	return TERN_WHY(SRD_UNREACHABLE, TERN_GID(to), TERN_GID(from));
+}

@@ -5,7 +5,9 @@
 
 #include <linux/rhashtable-types.h>
 #include <linux/siphash.h>
+#include <tern/core/why.h>
 #include <tern/packet/udp.h>
+#include <tern_reasons/srd.h>
 
 #include "../wire.h"
 #include "counters.h"
@@ -124,6 +126,7 @@ void *srd_account_alloc_peer(struct srd_account *account, size_t size);
 void srd_address_start(struct srd_device *srd);
 void srd_address_stop(struct srd_device *srd);
 bool srd_can_reach(const union ib_gid *from, const union ib_gid *to);
+struct tern_why srd_unreachable_why(const union ib_gid *from, const union ib_gid *to);
 
 /* cookie.c */
 void srd_cookies_init(struct srd_device *srd);

@@ -45,6 +45,12 @@ static inline void srd_count(const struct srd_rx *rx, unsigned int counter)
 	tern_count(&rx->srd->dev, counter);
 }
 
+/* Counts and explains a packet of @len bytes that is too short or too long. */
+__cold void srd_drop_bad_length(const struct srd_rx *rx, u32 len);
+
+/* Does the same for the parsed packet in @rx, whose fields do not make sense together. */
+__cold void srd_drop_inconsistent(const struct srd_rx *rx);
+
 static inline struct ib_sge srd_range_to_sge(const struct srd_range *range)
 {
 	return (struct ib_sge) {

@@ -5,6 +5,39 @@
  */
 #include "packet.h"
 
+void srd_drop_bad_length(const struct srd_rx *rx, u32 len)
+{
+	const union ib_gid *from = &rx->arrival->av.sgid;
+
+	tern_drop(&rx->srd->dev, TERN_RX_MALFORMED,
+		  TERN_WHY(SRD_BAD_LENGTH, TERN_GID(from), len));
+}
+
+void srd_drop_inconsistent(const struct srd_rx *rx)
+{
+	const union ib_gid *from = &rx->arrival->av.sgid;
+
+	tern_drop(&rx->srd->dev, TERN_RX_MALFORMED,
+		  TERN_WHY(SRD_INCONSISTENT, TERN_GID(from), srd_kind_of(&rx->header), rx->len));
+}
+
+static __cold void srd_drop_bad_crc(const struct srd_rx *rx, u32 len)
+{
+	const union ib_gid *from = &rx->arrival->av.sgid;
+
+	tern_drop(&rx->srd->dev, TERN_RX_BAD_CRC,
+		  TERN_WHY(SRD_BAD_CRC, len, TERN_GID(from)));
+}
+
+static __cold void srd_drop_unknown_kind(const struct srd_rx *rx)
+{
+	const union ib_gid *from = &rx->arrival->av.sgid;
+
+	tern_drop(&rx->srd->dev, TERN_RX_MALFORMED,
+		  TERN_WHY(SRD_UNKNOWN_KIND, TERN_GID(from), rx->header.version,
+			   srd_kind_of(&rx->header)));
+}
+
 static bool srd_rx_is_write(const struct srd_rx *rx)
 {
 	return srd_kind_of(&rx->header) == SRD_WRITE;
@@ -49,12 +82,13 @@ bool srd_rx_next(struct srd_rx *rx)
 		tern_cursor_skip_to(&rx->at, rx->next);
 		rx->next += len;
 		if (!srd_rx_split(rx, len, &crc))
-			srd_count(rx, TERN_RX_MALFORMED);
+			srd_drop_bad_length(rx, len);
 		else if (!srd_rx_crc_matches(rx, crc))
-			srd_count(rx, TERN_RX_BAD_CRC);
-		else if (header->version != SRD_VERSION || srd_kind_of(header) >= SRD_NR_KINDS ||
-			 (srd_rx_is_write(rx) && !srd_write_is_sound(&rx->write, rx->len)))
-			srd_count(rx, TERN_RX_MALFORMED);
+			srd_drop_bad_crc(rx, len);
+		else if (header->version != SRD_VERSION || srd_kind_of(header) >= SRD_NR_KINDS)
+			srd_drop_unknown_kind(rx);
+		else if (srd_rx_is_write(rx) && !srd_write_is_sound(&rx->write, rx->len))
+			srd_drop_inconsistent(rx);
 		else
 			return true;
 	}

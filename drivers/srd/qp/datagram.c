@@ -33,7 +33,7 @@ static bool srd_datagram_add(struct tern_qp *qp, struct tern_burst *burst,
 
 	srd_header_set_wqe(&header, qp, wqe);
 	if (srd_burst_add(burst, &header, &buf, 0, wqe->length))
-		wqe->status = IB_WC_LOC_PROT_ERR;
+		tern_send_fail(qp, wqe, IB_WC_LOC_PROT_ERR, tern_buffer_why(&buf));
 	return true;
 }
 

@@ -6,14 +6,21 @@
 #include "qp.h"
 
 /* Checks the QP's state, type and Q_Key against a packet for it. The receive side is locked. */
-enum srd_status srd_qp_check_packet(struct tern_qp *qp, const struct srd_header *header)
+enum srd_status srd_qp_check_packet(struct tern_qp *qp, const struct srd_header *header,
+				    const union ib_gid *from)
 {
 	enum ib_qp_type type = srd_kind_of(header) == SRD_DATAGRAM ? IB_QPT_UD : SRD_QP_TYPE;
+	u32 qpn = be16_to_cpu(header->src_qpn), qkey = be32_to_cpu(header->qkey);
 
-	if (!tern_qp_receives(qp) || qp->type != type)
-		tern_count(qp->dev, TERN_RX_NO_QP);
-	else if (be32_to_cpu(header->qkey) != qp->attr.qkey)
-		tern_count(qp->dev, TERN_RX_BAD_QKEY);
+	if (!tern_qp_receives(qp))
+		tern_qp_drop(qp, TERN_RX_NO_QP, TERN_WHY(SRD_QP_NOT_READY, qpn, TERN_GID(from),
+							 tern_qp_state(qp)));
+	else if (qp->type != type)
+		tern_qp_drop(qp, TERN_RX_NO_QP, TERN_WHY(SRD_WRONG_QP_TYPE, qpn, TERN_GID(from),
+							 type, qp->type));
+	else if (qkey != qp->attr.qkey)
+		tern_qp_drop(qp, TERN_RX_BAD_QKEY, TERN_WHY(SRD_WRONG_QKEY, qpn, TERN_GID(from),
+							    qkey, qp->attr.qkey));
 	else
 		return SRD_ACCEPTED;
 	return SRD_NO_QP;
@@ -38,38 +45,40 @@ static int srd_place_grh(const struct srd_rx *rx, const struct tern_buffer *buf)
 static enum ib_wc_status srd_place_message(struct tern_qp *qp, const struct srd_rx *rx, u32 offset)
 {
 	struct tern_buffer buf = tern_recv_buffer(qp);
-	const struct tern_recv_wqe *wqe = qp->rq.wqe;
+	struct tern_recv_wqe *wqe = qp->rq.wqe;
 
 	if (wqe->status != IB_WC_SUCCESS)
 		return wqe->status;
 	if (offset + rx->len > wqe->length)
-		return IB_WC_LOC_LEN_ERR;
-	if ((offset && srd_place_grh(rx, &buf)) ||
-	    tern_buffer_write(&buf, offset, rx->pieces, rx->len))
-		return IB_WC_LOC_PROT_ERR;
-	return IB_WC_SUCCESS;
+		tern_recv_fail(qp, wqe, IB_WC_LOC_LEN_ERR,
+			       TERN_WHY(SRD_RECEIVE_TOO_SHORT, rx->len, wqe->length));
+	else if ((offset && srd_place_grh(rx, &buf)) ||
+		 tern_buffer_write(&buf, offset, rx->pieces, rx->len))
+		tern_recv_fail(qp, wqe, IB_WC_LOC_PROT_ERR, tern_buffer_why(&buf));
+	return wqe->status;
 }
 
 static enum srd_status srd_complete_receive(struct tern_qp *qp, const struct srd_rx *rx)
 {
 	u32 offset = qp->type == IB_QPT_UD ? sizeof(struct ib_grh) : 0;
+	const struct tern_recv_wqe *wqe = srd_take_receive(qp, rx);
 	const struct srd_header *header = &rx->header;
 	struct tern_wc wc = {
 		.ib = { .opcode = IB_WC_RECV, .src_qp = be16_to_cpu(header->src_qpn) },
 		.sender = &rx->arrival->av.sgid,
 	};
 
-	if (!tern_rq_take(qp)) {
-		tern_count(qp->dev, TERN_OUT_OF_BUFFER);
+	if (!wqe)
 		return SRD_NOT_READY;
+	/* A datagram that is too long is dropped, and the receive is kept for the next. */
+	if (qp->type == IB_QPT_UD && wqe->status == IB_WC_SUCCESS &&
+	    offset + rx->len > wqe->length) {
+		tern_qp_drop(qp, TERN_RX_UNRELIABLE_DROPPED,
+			     TERN_WHY(SRD_DATAGRAM_TOO_LONG, rx->len, wqe->length));
+		return SRD_TOO_LONG;
 	}
 
 	wc.ib.status = srd_place_message(qp, rx, offset);
-	/* A datagram that is too long is dropped, and the receive is kept for the next. */
-	if (wc.ib.status == IB_WC_LOC_LEN_ERR && qp->type == IB_QPT_UD) {
-		tern_count(qp->dev, TERN_RX_UNRELIABLE_DROPPED);
-		return SRD_TOO_LONG;
-	}
 	if (wc.ib.status == IB_WC_SUCCESS) {
 		wc.ib.byte_len = offset + rx->len;
 		tern_count(qp->dev, SRD_EFA_RECV_WRS);
@@ -91,17 +100,16 @@ static enum srd_status srd_complete_receive(struct tern_qp *qp, const struct srd
 /* Delivers a DATAGRAM, or a SEND or WRITE packet that has not arrived before. Call under RCU. */
 enum srd_status srd_deliver(const struct srd_rx *rx)
 {
+	const union ib_gid *from = &rx->arrival->av.sgid;
 	struct tern_qp *qp;
 	enum srd_status status;
 
 	qp = tern_qp_find(&rx->srd->dev, be16_to_cpu(rx->header.dest_qpn));
-	if (!qp) {
-		srd_count(rx, TERN_RX_NO_QP);
-		return SRD_NO_QP;
-	}
+	if (!qp)
+		return srd_refuse_qpn(&rx->srd->dev, &rx->header, from);
 
 	spin_lock(&qp->rq.side.lock);
-	status = srd_qp_check_packet(qp, &rx->header);
+	status = srd_qp_check_packet(qp, &rx->header, from);
 	if (likely(status == SRD_ACCEPTED))
 		status = srd_kind_of(&rx->header) == SRD_WRITE ? srd_place_write(qp, rx) :
 								 srd_complete_receive(qp, rx);

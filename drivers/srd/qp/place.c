@@ -5,19 +5,13 @@
  */
 #include "qp.h"
 
-static enum srd_status srd_refuse_access(struct tern_qp *qp)
-{
-	tern_count(qp->dev, TERN_RESP_REMOTE_ACCESS_ERRORS);
-	return SRD_NO_ACCESS;
-}
-
 static enum srd_status srd_place_data(struct tern_qp *qp, const struct srd_rx *rx,
 				      const struct tern_buffer *buf)
 {
 	u32 offset = srd_write_offset(&rx->write, rx->len);
 
 	if (tern_buffer_write(buf, offset, rx->pieces, rx->len))
-		return srd_refuse_access(qp);
+		return srd_refuse_access(qp, buf);
 	tern_count_add(qp->dev, SRD_EFA_RDMA_WRITE_RECV_BYTES, rx->len);
 	if (offset + rx->len == buf->sge->length)
 		tern_count(qp->dev, TERN_RX_WRITE_REQUESTS);
@@ -40,12 +34,10 @@ static enum srd_status srd_place_with_imm(struct tern_qp *qp, const struct srd_r
 
 	/* A bad key comes first, or the WRITE might wait for a receive only to fail. */
 	if (tern_buffer_check(buf))
-		return srd_refuse_access(qp);
+		return srd_refuse_access(qp, buf);
 	if (!unsolicited) {
-		if (!tern_rq_take(qp)) {
-			tern_count(qp->dev, TERN_OUT_OF_BUFFER);
+		if (!srd_take_receive(qp, rx))
 			return SRD_NOT_READY;
-		}
 		wc.ib.status = qp->rq.wqe->status;
 	}
 	if (wc.ib.status == IB_WC_SUCCESS && srd_place_data(qp, rx, buf))
@@ -65,10 +57,13 @@ enum srd_status srd_place_write(struct tern_qp *qp, const struct srd_rx *rx)
 {
 	struct ib_sge range = srd_range_to_sge(&rx->write.range);
 	struct tern_buffer buf = tern_peer_buffer(qp, &qp->rq.side, &range, IB_ACCESS_REMOTE_WRITE);
+	const union ib_gid *from = &rx->arrival->av.sgid;
 
 	/* As on EFA, the target must have an address handle for the writer. */
-	if (!tern_ah_number(buf.pd, &rx->arrival->av.sgid)) {
-		tern_count(qp->dev, SRD_RX_UNKNOWN_PEER);
+	if (!tern_ah_number(buf.pd, from)) {
+		tern_qp_drop(qp, SRD_RX_UNKNOWN_PEER,
+			     TERN_WHY(SRD_NO_AH_FOR_WRITER, be16_to_cpu(rx->header.src_qpn),
+				      TERN_GID(from)));
 		return SRD_UNKNOWN_PEER;
 	}
 	return rx->header.kind & SRD_HAS_IMM ? srd_place_with_imm(qp, rx, &buf) :

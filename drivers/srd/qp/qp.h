@@ -11,9 +11,14 @@
 #include <tern/core/qp.h>
 
 #include "../packet/packet.h"
+#include "stall.h"
 
 #define SRD_QP_TYPE		IB_QPT_DRIVER
 #define SRD_RNR_RETRY_FOREVER	7
+
+/* Verbs has no status for these two of EFA's, so two of the RD service stand for them. */
+#define SRD_WC_UNKNOWN_PEER	IB_WC_INV_EECN_ERR
+#define SRD_WC_NO_FEATURE	IB_WC_INV_EEC_STATE_ERR
 
 /**
  * struct srd_wr - a work request that an SRD QP has taken from its ring
@@ -73,6 +78,7 @@ struct srd_wr {
  * @link: the entry in the stream's round robin, or in the QP's list of free channels
  * @queue: the WRs that are ready to be sent
  * @rnr_retrier: the one WR that retries for the channel after finding no receive, or NULL
+ * @rnr_stall: how long @rnr_retrier has been retrying
  * @parked: the other WRs that have found no receive, which wait for @rnr_retrier to succeed
  *
  * A QP allocates one channel for each WR, so a WR never lacks one. The lock of the peer's sender
@@ -85,6 +91,7 @@ struct srd_channel {
 	struct list_head link;
 	struct list_head queue;
 	struct srd_wr *rnr_retrier;
+	struct srd_stall rnr_stall;
 	struct list_head parked;
 };
 
@@ -99,6 +106,7 @@ struct srd_channel {
  * @wrs: SRD: the memory of all WRs
  * @channels: SRD: the memory of all channels
  * @account: SRD: pays for the peers that this QP is the first to send to
+ * @no_receive: SRD: how long messages have found no receive; the receive side's lock guards it
  * @flow: UD: sends the datagrams
  */
 struct srd_qp {
@@ -112,6 +120,7 @@ struct srd_qp {
 	void *wrs;
 	struct srd_channel *channels;
 	struct srd_account *account;
+	struct srd_stall no_receive;
 
 	struct tern_udp_flow flow;
 };
@@ -167,8 +176,28 @@ static inline void srd_wqe_count(struct tern_device *dev, const struct tern_send
 void srd_datagrams_send(struct srd_qp *q);
 
 /* deliver.c */
-enum srd_status srd_qp_check_packet(struct tern_qp *qp, const struct srd_header *header);
+enum srd_status srd_qp_check_packet(struct tern_qp *qp, const struct srd_header *header,
+				    const union ib_gid *from);
 enum srd_status srd_deliver(const struct srd_rx *rx);
+
+/* explain.c */
+__cold void srd_explain_failure(struct srd_wr *wr, enum ib_wc_status status);
+__cold void srd_explain_no_receive(struct srd_qp *q, const struct srd_rx *rx);
+__cold enum srd_status srd_refuse_access(struct tern_qp *qp, const struct tern_buffer *buf);
+__cold enum srd_status srd_refuse_qpn(struct tern_device *dev, const struct srd_header *header,
+				      const union ib_gid *from);
+
+/* Takes the next receive for the packet in @rx, or returns NULL. The receive side is locked. */
+static inline struct tern_recv_wqe *srd_take_receive(struct tern_qp *qp, const struct srd_rx *rx)
+{
+	struct tern_recv_wqe *wqe = tern_rq_take(qp);
+
+	if (likely(wqe))
+		srd_stall_end(&to_srd_qp(qp)->no_receive);
+	else
+		srd_explain_no_receive(to_srd_qp(qp), rx);
+	return wqe;
+}
 
 /* place.c */
 enum srd_status srd_place_write(struct tern_qp *qp, const struct srd_rx *rx);

@@ -55,6 +55,8 @@ void srd_wr_complete(struct srd_wr *wr, enum ib_wc_status status)
 {
 	struct srd_qp *q = wr->qp;
 
+	if (unlikely(status != IB_WC_SUCCESS))
+		srd_explain_failure(wr, status);
 	wr->wqe.status = status;
 	srd_wqe_count(q->qp.dev, &wr->wqe);
 	spin_lock(&q->lock);
@@ -80,9 +82,11 @@ void srd_wqe_check(const struct tern_qp *qp, struct tern_send_wqe *wqe, const un
 		wqe->dest.qkey = qp->attr.qkey;
 
 	if (!srd_can_reach(sgid, &wqe->dest.gid))
-		wqe->status = IB_WC_LOC_EEC_OP_ERR;
+		tern_send_fail(qp, wqe, IB_WC_LOC_EEC_OP_ERR,
+			       srd_unreachable_why(sgid, &wqe->dest.gid));
 	else if (srd_wqe_is_send(wqe) && wqe->length > srd_max_payload(qp->dev))
-		wqe->status = IB_WC_LOC_LEN_ERR;
+		tern_send_fail(qp, wqe, IB_WC_LOC_LEN_ERR,
+			       TERN_WHY(SRD_SEND_TOO_LONG, wqe->length, srd_max_payload(qp->dev)));
 }
 
 /* A program that posts more than its ring holds finds no free WR, and stalls only itself. */

@@ -75,7 +75,7 @@ void srd_receiver_take(struct srd_receiver *receiver, const struct srd_rx *rx)
 	}
 	/* A probe has the PSN after the last packet's, so its offset may be larger by one. */
 	if (una_offset > TERN_MAX_SPAN || (una_offset == TERN_MAX_SPAN && kind != SRD_SEND_PROBE)) {
-		srd_count(rx, TERN_RX_MALFORMED);
+		srd_drop_inconsistent(rx);
 		return;
 	}
 

@@ -52,12 +52,13 @@ static bool srd_respond_has_room(const struct srd_receiver *receiver, const stru
 /* A request that finds no room is dropped, and the sender repeats it as it would after a loss. */
 void srd_respond_enqueue(struct srd_receiver *receiver, const struct srd_rx *rx)
 {
+	const union ib_gid *from = &rx->arrival->av.sgid;
 	struct srd_queued_request *request = NULL;
 	struct ib_sge range = {};
 
 	if (srd_kind_of(&rx->header) == SRD_READ_REQUEST) {
 		if (!srd_respond_parse_range(rx, &range)) {
-			srd_count(rx, TERN_RX_MALFORMED);
+			srd_drop_inconsistent(rx);
 			return;
 		}
 		srd_count(rx, TERN_RX_READ_REQUESTS);
@@ -66,7 +67,8 @@ void srd_respond_enqueue(struct srd_receiver *receiver, const struct srd_rx *rx)
 	if (srd_respond_has_room(receiver, rx->srd))
 		request = kmalloc_obj(*request, SRD_GFP);
 	if (!request) {
-		srd_count(rx, TERN_TX_DROPPED);
+		tern_drop(&rx->srd->dev, TERN_TX_DROPPED,
+			  TERN_WHY(SRD_NO_ROOM_FOR_READ, TERN_GID(from), receiver->request_count));
 		return;
 	}
 
@@ -123,10 +125,8 @@ static enum srd_status srd_respond_with_data(struct tern_qp *qp, struct tern_bur
 		u32 offset = request->responses_sent * size;
 		u32 len = min(size, request->range.length - offset);
 
-		if (srd_burst_add(burst, &header, &buf, offset, len)) {
-			tern_count(qp->dev, TERN_RESP_REMOTE_ACCESS_ERRORS);
-			return SRD_NO_ACCESS;
-		}
+		if (srd_burst_add(burst, &header, &buf, offset, len))
+			return srd_refuse_access(qp, &buf);
 		tern_count_add(qp->dev, SRD_EFA_RDMA_READ_RESP_BYTES, len);
 	}
 	return SRD_ACCEPTED;
@@ -137,16 +137,17 @@ static bool srd_respond_to_read(struct tern_device *dev, struct tern_burst *burs
 				struct srd_queued_request *request)
 {
 	struct tern_qp *qp = tern_qp_find(dev, be16_to_cpu(request->header.dest_qpn));
-	enum srd_status status = SRD_NO_QP;
+	const union ib_gid *from = &burst->flow->av.dgid;
 	struct srd_header header;
+	enum srd_status status;
 
 	if (qp) {
 		spin_lock(&qp->rq.side.lock);
-		status = srd_qp_check_packet(qp, &request->header) ?:
+		status = srd_qp_check_packet(qp, &request->header, from) ?:
 			 srd_respond_with_data(qp, burst, request);
 		spin_unlock(&qp->rq.side.lock);
 	} else {
-		tern_count(dev, TERN_RX_NO_QP);
+		status = srd_refuse_qpn(dev, &request->header, from);
 	}
 	if (!status)
 		return request->responses_sent == srd_response_count(request);

@@ -38,6 +38,17 @@ static void srd_backoff_start(struct srd_sender *sender, struct srd_wr *wr, u32 
 	list_add_tail(&wr->node, list);
 }
 
+/* A WR that retries for ever never fails, so its owner is told what it is waiting for. */
+static void srd_backoff_note_stall(struct srd_wr *wr)
+{
+	u32 waited = srd_stall_continue(&wr->channel->rnr_stall);
+	const union ib_gid *peer = &wr->wqe.dest.gid;
+
+	if (waited)
+		tern_qp_note(&wr->qp->qp, TERN_WHY(SRD_PEER_NOT_READY, waited, wr->wqe.dest.qpn,
+						   TERN_GID(peer)));
+}
+
 /* Delays a SEND that found no receive. Returns false if the SEND has used up its retries. */
 bool srd_backoff_after_rnr(struct srd_sender *sender, struct srd_wr *wr, u64 now)
 {
@@ -48,13 +59,17 @@ bool srd_backoff_after_rnr(struct srd_sender *sender, struct srd_wr *wr, u64 now
 	if (!forever && wr->rnr_count >= wr->rnr_retry)
 		return false;
 
-	if (forever && !channel->rnr_retrier)
+	if (forever && !channel->rnr_retrier) {
 		channel->rnr_retrier = wr;
+		srd_stall_end(&channel->rnr_stall);
+	}
 	if (forever && channel->rnr_retrier != wr) {
 		list_add_tail(&wr->node, &channel->parked);
 		return true;
 	}
 
+	if (forever)
+		srd_backoff_note_stall(wr);
 	srd_backoff_start(sender, wr, wr->rnr_count, now);
 	if (wr->rnr_count < SRD_UNPACED_BACKOFFS)
 		wr->rnr_count++;

@@ -254,7 +254,7 @@ void srd_read_take_response(struct srd_sender *sender, const struct srd_rx *rx)
 		return;
 	}
 	if (rx->len != srd_read_length(request, psn, 1)) {
-		srd_count(rx, TERN_RX_MALFORMED);
+		srd_drop_inconsistent(rx);
 		return;
 	}
 

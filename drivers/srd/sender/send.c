@@ -37,7 +37,10 @@ static bool srd_send_add_packet(struct srd_sender *sender, struct tern_burst *bu
 		sender->idle_at = 0;
 		if (burst->budget)
 			burst->budget--;
-		srd_send_fail(sender, wr, IB_WC_REM_INV_REQ_ERR);
+		tern_send_fail(&wr->qp->qp, wqe, IB_WC_REM_INV_REQ_ERR,
+			       TERN_WHY(SRD_TOO_LONG_FOR_PEER, wqe->length,
+					TERN_GID(&wqe->dest.gid), sender->max_payload));
+		srd_send_fail(sender, wr, wqe->status);
 		return false;
 	}
 
@@ -192,12 +195,17 @@ void srd_send_transmit(struct srd_sender *sender, struct tern_slice *slice)
 
 static void srd_send_take_miss(struct srd_sender *sender, struct srd_wr *wr, u64 now)
 {
+	struct tern_send_wqe *wqe = &wr->wqe;
+
 	if (wr->misses < SRD_MTU_MIN_OWN_MISSES)
 		wr->misses++;
-	if (srd_mtu_note_miss(&sender->mtu, wr->wqe.length, wr->misses, now))
-		srd_stream_complete(&sender->sends, wr, IB_WC_REM_INV_REQ_ERR);
-	else
+	if (!srd_mtu_note_miss(&sender->mtu, wqe->length, wr->misses, now)) {
 		srd_backoff_after_miss(sender, wr, now);
+		return;
+	}
+	tern_send_fail(&wr->qp->qp, wqe, IB_WC_REM_INV_REQ_ERR,
+		       TERN_WHY(SRD_TOO_LONG_FOR_PATH, TERN_GID(&wqe->dest.gid), wqe->length));
+	srd_stream_complete(&sender->sends, wr, wqe->status);
 }
 
 /* Completes an acknowledged SEND, or starts its backoff. The WR is on no list. */
@@ -257,7 +265,7 @@ void srd_send_take_sack(struct srd_sender *sender, const struct srd_rx *rx)
 	u64 now = srd_now();
 
 	if (statuses.count > TERN_MAX_SPAN || !tern_sack_fits(len)) {
-		srd_count(rx, TERN_RX_MALFORMED);
+		srd_drop_inconsistent(rx);
 		return;
 	}
 	/* Ignore a SACK that is very old, or that acknowledges PSNs that have not been sent. */

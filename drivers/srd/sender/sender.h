@@ -14,10 +14,6 @@
 /* A sender drops an idle session after this time, long before its receiver forgets the session. */
 #define SRD_SENDER_IDLE_NS	(30ULL * NSEC_PER_SEC)
 
-/* Verbs has no status for these two of EFA's, so two of the RD service stand for them. */
-#define SRD_WC_UNKNOWN_PEER	IB_WC_INV_EECN_ERR
-#define SRD_WC_NO_FEATURE	IB_WC_INV_EEC_STATE_ERR
-
 /* The stages of a SEND's backoff; see backoff.c. */
 enum srd_backoff {
 	SRD_BACKOFF_SHORT,

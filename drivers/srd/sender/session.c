@@ -79,6 +79,18 @@ void srd_session_take_welcome(struct srd_sender *sender, const struct srd_rx *rx
 	srd_count(rx, SRD_SESSIONS);
 }
 
+static struct tern_why srd_session_timeout_why(const struct srd_sender *sender)
+{
+	const union ib_gid *peer = &sender->flow.flow.av.dgid;
+	u64 timeout = (u64)READ_ONCE(srd_options.timeout) * MSEC_PER_SEC;
+
+	if (!READ_ONCE(srd_sender_device(sender)->active))
+		return TERN_WHY(SRD_PORT_DOWN, TERN_GID(peer), timeout);
+	if (sender->cookie)
+		return TERN_WHY(SRD_PEER_SILENT, TERN_GID(peer), timeout);
+	return TERN_WHY(SRD_NO_WELCOME, TERN_GID(peer), timeout, srd_options.udp_port);
+}
+
 /* Does the work of srd_session_end() for one stream. */
 static void srd_session_restart_stream(struct srd_sender *sender, struct srd_stream *stream,
 				       u64 safe_since, enum ib_wc_status status)
@@ -105,6 +117,9 @@ static void srd_session_restart_stream(struct srd_sender *sender, struct srd_str
 			continue;
 		}
 		srd_sender_withdraw(sender, wr);
+		if (status == IB_WC_RESP_TIMEOUT_ERR)
+			tern_send_fail(&wr->qp->qp, &wr->wqe, status,
+				       srd_session_timeout_why(sender));
 		if (fails)
 			srd_wr_complete(wr, status);
 		else

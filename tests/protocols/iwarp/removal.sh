@@ -72,6 +72,7 @@ test_a_peer_that_vanishes_is_given_up() {
 	wait_for exceeds da connections_broken 0
 	wait_for exceeds db connections_broken 0
 	wait_for ended "$pinger"
+	explained "\[$pinger\]: the QP failed: $B stopped answering, .* TCP gave up with ETIMEDOUT;"
 }
 
 # Two faults of siw's own are stepped around. Its peer-to-peer set-up trips lockdep, and it leaves

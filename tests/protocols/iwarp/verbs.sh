@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Two RNICs, and an RNIC against a scripted stranger. The cases are those of verbs-cases.
+# long run: says_why*
 
 . "$TOP/tests/protocols/iwarp/lib.sh"
 
@@ -43,6 +44,24 @@ test_limits_of_the_stock_provider() {
 test_timeouts() {
 	iwarp_option handshake_timeout 1
 	on_rnics "$A" "$B" 'mpa.brief*'
+}
+
+test_says_why_a_call_gets_no_answer() {
+	iwarp_option handshake_timeout 1
+	wire
+	rnics
+	ternctl why clear
+	rping_pair "$A" "$B" 5 20000
+	expect 'records of an orderly run' "$(ternctl why | grep -cv 'a request was flushed')" -eq 0
+
+	ip address add 203.0.113.1/32 dev lo
+	serve 'rping -s -a 0.0.0.0'
+	refused eval 'cat </dev/tcp/203.0.113.1/7174'
+	explained 'a peer connected to 203.0.113.1 port 7174, but that address is not on the interface of an iWARP'
+
+	tc qdisc add dev wa root netem loss 100%
+	refused rping -c -I "$A" -a "$B" -C 1
+	explained "a connection failed: $B did not answer on TCP port 7174 within 1 s; check the address"
 }
 
 test_bounds() {

@@ -56,6 +56,7 @@ test_takes_no_packet_from_its_own_address() {
 	hello_to "$A"
 	wait_for exceeds da rx_malformed 0
 	expect 'replies to itself' "$(counter da loopback_pkts)" -eq 0
+	explained "da: a packet was dropped.*: a packet from $A has IP options, or a source address that cannot be"
 }
 
 test_against_a_stranger() {

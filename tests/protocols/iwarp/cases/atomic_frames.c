@@ -4,6 +4,7 @@
  * requests, so any provider will do. In those named "posted", the RNIC does, through libtern.
  */
 #include "stranger.h"
+#include "why.h"
 #include "work.h"
 
 #define ALL_BITS (~0ULL)
@@ -242,6 +243,8 @@ CASE(posted_and_badly_answered)
 	expect_bad_response(FETCH_ADD, atomic_response(1, 2, 0), 0x0207);
 	expect_bad_response(FETCH_ADD, tagged(OP_RESPONSE, 1U << 31 | 1, 0, 8), 0x0206);
 	expect_bad_response(READ, atomic_response(1, 1, 0), 0x0206);
+	expect_why("the peer's atomic response has MSN 2, but 1 is next");
+	expect_why("the peer's atomic response names request 2, but 1 is the oldest");
 }
 
 /* A peer without RFC 7306 may repeat the request's DDP header, or leave it out as siw does. */
@@ -265,4 +268,6 @@ CASE(posted_to_a_peer_that_lacks_them)
 		expect_completion(p->a.send_cq, w[1].wr.wr_id, IBV_WC_REM_INV_REQ_ERR);
 		expect_completion(p->a.send_cq, w[2].wr.wr_id, IBV_WC_WR_FLUSH_ERR);
 	}
+	expect_why("%s",
+		   "2 times: the peer does not take fetch-and-add, which needs RFC 7306; a Tern peer needs a release after 0.1.0, and libtern for immediate data");
 }

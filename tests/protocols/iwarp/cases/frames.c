@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 
 #include "stranger.h"
+#include "why.h"
 #include "work.h"
 
 #define NO_COMPLETION IBV_WC_WR_FLUSH_ERR
@@ -185,6 +186,15 @@ CASE(bad_header_ends_its_connection_alone)
 	terminates(resized(read_request(1, 0, 0, 0), 47), 0x0207, NO_COMPLETION);
 	terminates(resized(read_request(1, 0, 0, 0), 49), 0x1205, NO_COMPLETION);
 	check_eq(read_counter(&p->b, "rx_malformed") - before, 11);
+	expect_why("the QP failed: the peer sent a frame of DDP version 2, and not 1");
+	expect_why("the peer sent a frame of RDMAP version 2, and not 1");
+	expect_why("the peer sent SEND on DDP queue 4, where it does not belong");
+	expect_why("the peer sent SEND on DDP queue 1, where it does not belong");
+	expect_why("the peer sent opcode 12 in an untagged frame, which RDMAP does not allow");
+	expect_why("the peer sent SEND in a tagged frame, which RDMAP does not allow");
+	expect_why("the peer sent a DDP segment of 17 bytes, which is shorter than its header");
+	expect_why("%s",
+		   "the peer's READ request must be one whole DDP segment of 46 bytes, but has 47 bytes at offset 0, with the Last flag");
 }
 
 CASE(bad_sequence_ends_its_connection_alone)
@@ -198,6 +208,15 @@ CASE(bad_sequence_ends_its_connection_alone)
 	terminates(tagged(OP_RESPONSE, p->b.mr->rkey, base(p), 8), 0x0206, NO_COMPLETION);
 	terminates(with(untagged(OP_SEND_INV, 1, 0, 0), 4, 4, p->b.mr->rkey), 0x0109,
 		   IBV_WC_LOC_ACCESS_ERR);
+	expect_why("the peer's SEND has MSN 2, but 1 is next");
+	expect_why("the peer's READ request has MSN 0, but 1 is next");
+	expect_why("%s",
+		   "a frame of the peer's SEND has offset 4, but 0 bytes of the message have arrived");
+	expect_why("the peer's SEND has exactly 101 bytes, but the receive has room for 100 bytes");
+	expect_why("the QP failed: its receive with wr_id 0x* failed with \"local length error\"");
+	expect_why("%s",
+		   "the peer's READ response does not answer the oldest outstanding READ or atomic, or none is outstanding");
+	expect_why("\"local access error\"*: key %#x cannot be invalidated, *", p->b.mr->rkey);
 }
 
 CASE(bad_stag_or_bound_ends_its_connection_alone)
@@ -218,6 +237,9 @@ CASE(bad_stag_or_bound_ends_its_connection_alone)
 	terminates(read_request(1, local, base(p), 8), 0x0102, NO_COMPLETION);
 	terminates(read_request(1, foreign, base(p), 8), 0x0103, NO_COMPLETION);
 	terminates(read_request(1, key, -4ULL, 8), 0x0104, NO_COMPLETION);
+	expect_why("the QP failed: WRITE of 8 bytes ends 1 byte past region %#x", key);
+	expect_why("the QP failed: READ needs IBV_ACCESS_REMOTE_READ, which region %#x lacks",
+		   local);
 }
 
 static struct frame *add_one(__u32 msn, __u32 stag, __u64 offset)
@@ -247,6 +269,9 @@ CASE(bad_atomic_ends_its_connection_alone)
 	terminates(add_one(1, key, -8ULL), 0x0104, NO_COMPLETION);
 	terminates(atomic_response(1, 1, 0), 0x0206, NO_COMPLETION);
 	terminates(resized(atomic_response(1, 1, 0), 31), 0x0207, NO_COMPLETION);
+	expect_why("the peer's atomic has the unknown operation 3");
+	expect_why("the address %#llx of the peer's atomic is not a multiple of 8", base(p) + 4);
+	expect_why("the atomic needs IBV_ACCESS_REMOTE_ATOMIC, which region %#x lacks", plain);
 }
 
 CASE(bad_immediate_data_ends_its_connection_alone)
@@ -281,6 +306,8 @@ CASE(bad_crc_places_nothing)
 	}
 	check_eq(read_counter(&p->b, "rx_bad_crc") - before, ARRAY_SIZE(places));
 	transfer(bystander, SEND, 0, 10);
+	expect_why("%s",
+		   "a frame of 2,024 bytes has a wrong CRC; it was damaged on the way, or the peer frames its data wrongly");
 }
 
 CASE(send_with_no_receive_ends_the_connection_in_time)
@@ -291,6 +318,8 @@ CASE(send_with_no_receive_ends_the_connection_in_time)
 	say(s, untagged(OP_SEND, 1, 0, 8));
 	hear_terminate(s, 0x1202);
 	expect_event(&p->b, IBV_EVENT_QP_REQ_ERR, p->b.qp);
+	expect_why("%s",
+		   "the QP failed: no receive has been posted for 1 s, and the peer's SEND cannot wait longer on iWARP");
 }
 
 CASE(more_reads_than_agreed_end_the_connection)
@@ -304,6 +333,8 @@ CASE(more_reads_than_agreed_end_the_connection)
 		length = append(stream, length, read_request(msn, p->b.mr->rkey, base(p), 100));
 	say_bytes(s, stream, length);
 	hear_terminate(s, 0x1202);
+	expect_why("%s",
+		   "the peer has more READs and atomics outstanding than the 2 that responder_resources allows");
 }
 
 CASE(region_may_go_while_it_is_read)
@@ -334,6 +365,10 @@ CASE(stream_that_stops_in_mid_frame_or_turns_urgent_is_broken)
 		set_state(&p->b, IBV_QPS_RESET);
 	}
 	check_eq(read_counter(&p->b, "connections_broken") - before, 2);
+	expect_why("the QP failed: %s closed the TCP connection 3 bytes into a frame",
+		   address_text(&port_a));
+	expect_why("the QP failed: %s sent TCP urgent data, which MPA never uses",
+		   address_text(&port_a));
 }
 
 /* A has asked for 100 bytes. Returns the request. */
@@ -368,6 +403,12 @@ CASE(bad_response_fails_its_read)
 		expect_completion(p->a.send_cq, w.wr.wr_id, IBV_WC_BAD_RESP_ERR);
 		expect_memory(p);
 	}
+	expect_why("%s",
+		   "the peer's READ response names STag 0x80000002, but the request gave 0x80000001");
+	expect_why("%s",
+		   "a frame of the peer's READ response has offset 1, but 0 bytes of the message have arrived");
+	expect_why("the peer's READ response has 101 bytes, but the request was for 100 bytes");
+	expect_why("the peer's READ response has 99 bytes, but the request was for 100 bytes");
 }
 
 /* This case needs CRCs off, or nothing is sent zero-copy. */
@@ -410,4 +451,40 @@ CASE(terminate_is_believed_and_never_answered)
 		expect_completion(p->a.send_cq, w.wr.wr_id,
 				  length >= 24 ? IBV_WC_REM_ACCESS_ERR : IBV_WC_WR_FLUSH_ERR);
 	}
+}
+
+/* The stranger answers a request of A's with a Terminate that has the request's headers. */
+static void refuse_with(enum ibv_wr_opcode opcode, __u16 error)
+{
+	struct frame *terminate = untagged(OP_TERMINATE, 1, 0, 24);
+	struct pair *p = create_pair();
+	struct stranger s = answer_initiator(p, USUAL_HANDSHAKE, NULL);
+	struct work w;
+
+	expect_news(p->a.id, RDMA_CM_EVENT_ESTABLISHED);
+	prepare(p, &w, opcode, 0, 8);
+	post(p, &w);
+	put_be(terminate->bytes + 20, 4, error << 16 | 0xc000);
+	memcpy(terminate->bytes + 24, hear(s)->bytes, 20);
+	say(s, terminate);
+	hear_end(s, 0);
+}
+
+CASE(terminate_is_put_in_words)
+{
+	refuse_with(SEND, 0x1202);
+	refuse_with(SEND, 0x1205);
+	refuse_with(SEND, 0x0109);
+	refuse_with(READ, 0x1202);
+	refuse_with(WRITE, 0x2002);
+	refuse_with(WRITE, 0x7777);
+	expect_why("%s",
+		   "the QP failed: the peer had no receive posted for message 1, and iWARP does not retry; post receives before the other end can send");
+	expect_why("the peer's receive is too short for message 1");
+	expect_why("the peer could not invalidate key 0x0, which a SEND named");
+	expect_why("%s",
+		   "READ with wr_id 0x* failed with *: the peer cannot serve so many READs and atomics at once; initiator_depth is 2, and must not exceed the peer's responder_resources");
+	expect_why("the peer ended the connection: a frame had a wrong CRC (Terminate 0x2002)");
+	expect_why("%s",
+		   "the peer ended the connection: it gave an error that has no known meaning (Terminate 0x7777)");
 }

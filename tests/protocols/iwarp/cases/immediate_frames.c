@@ -4,6 +4,7 @@
  * and the others need libtern.
  */
 #include "stranger.h"
+#include "why.h"
 #include "work.h"
 
 static struct frame *write_to(struct pair *p, __u32 offset, __u32 length)
@@ -104,6 +105,8 @@ CASE(stock_provider_is_given_none)
 	expect_completion(p->b.recv_cq, id, IBV_WC_WR_FLUSH_ERR);
 	expect_event(&p->b, IBV_EVENT_QP_REQ_ERR, p->b.qp);
 	expect_memory(p);
+	expect_why("%s",
+		   "the peer sent immediate data, which the stock siw provider cannot report; run the program with libtern");
 }
 
 static struct stranger answered(struct pair *p, struct handshake reply)

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "stranger.h"
+#include "why.h"
 #include "work.h"
 
 #define ENHANCED(word) ((struct handshake){ MPA_CRC | MPA_ENHANCED, 2, word })
@@ -121,6 +122,8 @@ CASE(long_private_data_is_rejected)
 	hear_end(s, 0);
 	check(!readable(listener->channel->fd, 0));
 	check_eq(read_counter(&p->b, "handshake_errors") - before, 1);
+	expect_why("a connection failed: %s %s", address_text(&port_a),
+		   "sent 256 bytes of private data, but rdma_cm takes at most 255");
 }
 
 static void expect_depths(struct side *s, int ird, int ord)
@@ -175,6 +178,12 @@ CASE(other_protocols_are_reset)
 	}
 	check(!readable(listener->channel->fd, 0));
 	check_eq(read_counter(&p->b, "handshake_errors") - before, ARRAY_SIZE(openings));
+	expect_why("2 times: %s %s", address_text(&port_a),
+		   "sent something other than an MPA Request, so it does not speak iWARP on this port");
+	expect_why("the MPA Request from %s %s", address_text(&port_a),
+		   "is malformed, with revision 0 and 0 bytes of private data");
+	expect_why("the MPA Request from %s %s", address_text(&port_a),
+		   "is malformed, with revision 1 and 513 bytes of private data");
 }
 
 CASE(initiator_asks_in_the_standard_form_and_signals_by_write)
@@ -231,6 +240,12 @@ CASE(initiator_refuses_terms_that_it_cannot_meet)
 	expect_news(p->a.id, RDMA_CM_EVENT_CONNECT_ERROR);
 	hear_end(answer_initiator(p, (struct handshake){ 0, 3 }, NULL), ECONNRESET);
 	expect_news(p->a.id, RDMA_CM_EVENT_CONNECT_ERROR);
+	expect_why("%s %s", address_text(&port_b),
+		   "chose a ready-to-receive message that was not offered; try tern_iwarp.peer_to_peer=N");
+	expect_why("%s %s", address_text(&port_b),
+		   "accepted with initiator_depth 129, but this device serves at most 128 READs and atomics at once");
+	expect_why("%s replied with MPA revision 3 to a Request of revision 2",
+		   address_text(&port_b));
 }
 
 CASE(brief_silence_ends_each_phase)
@@ -252,6 +267,13 @@ CASE(brief_silence_ends_each_phase)
 	check_eq(read_counter(&p->b, "handshake_timeouts") - before, 4);
 	check(rdma_accept(p->b.id, &(struct rdma_conn_param){ .qp_num = p->b.qp->qp_num }));
 	check_eq(errno, ECONNRESET);
+	expect_why("%s",
+		   "the QP failed: the peer did not send its ready-to-receive message within 1 s of the accept");
+	expect_why("2 times: %s sent no complete MPA Request within 1 s", address_text(&port_a));
+	expect_why("the request from %s was neither accepted nor rejected within 1 s",
+		   address_text(&port_a));
+	expect_why("%s",
+		   "ECONNRESET: the connect request is no longer there to accept; the peer gave up, or tern_iwarp.handshake_timeout has passed");
 }
 
 CASE(brief_silence_of_a_responder_is_reported)
@@ -261,6 +283,8 @@ CASE(brief_silence_of_a_responder_is_reported)
 	await_calls();
 	check_eq(cm_try_connect(&p->a, USUAL_DEPTHS), 0);
 	expect_news(p->a.id, RDMA_CM_EVENT_UNREACHABLE);
+	expect_why("a connection failed: %s sent no complete MPA Reply within 1 s",
+		   address_text(&port_b));
 }
 
 static int tcp_state(struct stranger s)
@@ -281,6 +305,22 @@ CASE(brief_wait_for_a_peer_that_never_closes)
 	expect_news(p->b.id, RDMA_CM_EVENT_DISCONNECTED);
 	while (tcp_state(s) != TCP_CLOSE)
 		check(keep_waiting(start, PATIENCE_MS));
+	expect_no_why(": a connection failed*");
+}
+
+CASE(brief_wait_for_a_peer_that_never_reads)
+{
+	struct pair *p = create_pair(.memory = MIB), back = { p->options, p->b, p->a };
+	struct stranger s = meet_responder(p, USUAL_HANDSHAKE, NULL);
+	struct work w;
+
+	say(s, tagged(OP_WRITE, 0, 0, 0));
+	prepare(&back, &w, WRITE, 0, MIB);
+	post(&back, &w);
+	check(readable(s.fd, PATIENCE_MS));
+	check_eq(rdma_disconnect(p->b.id), 0);
+	expect_why("%s %s", address_text(&port_a),
+		   "acknowledged nothing for 1 s while the connection was closing, so the last bytes that were sent may be lost");
 }
 
 /* These want max_half_open at 4. */
@@ -305,6 +345,8 @@ CASE(crowd_of_silent_callers_makes_way)
 	cm_accept(&p->b, USUAL_DEPTHS);
 	expect_news(p->a.id, RDMA_CM_EVENT_ESTABLISHED);
 	transfer(p, SEND, 0, 100);
+	expect_why("times: the half-open connection with %s %s", address_text(&port_a),
+		   "was dropped to make room, since this user has 4, which is tern_iwarp.max_half_open");
 }
 
 CASE(crowd_at_one_listener_spares_a_slow_caller_of_another)

@@ -5,6 +5,7 @@
 #include <rdma/ib_user_verbs.h>
 
 #include "cm.h"
+#include "why.h"
 #include "work.h"
 
 static void each_opcode(struct pair *p, __u32 length)
@@ -51,6 +52,7 @@ CASE(data_both_ways_at_once)
 	}
 	transfer(&back, READ, 0, 0);
 	expect_memory(p);
+	expect_no_why("");
 }
 
 CASE(data_is_the_programs_again_at_its_completion)
@@ -126,6 +128,8 @@ CASE(read_with_no_depth_is_an_error)
 	prepare(p, &w, READ, 0, 100);
 	post(p, &w);
 	expect_completion(p->a.send_cq, w.wr.wr_id, IBV_WC_LOC_QP_OP_ERR);
+	expect_why("%s",
+		   "READ needs a connection with an initiator_depth of at least 1; check that, and the peer's responder_resources");
 }
 
 CASE(refused_read_gets_the_error_and_later_requests_are_flushed)
@@ -141,6 +145,10 @@ CASE(refused_read_gets_the_error_and_later_requests_are_flushed)
 	expect_completion(p->a.send_cq, w[1].wr.wr_id, IBV_WC_WR_FLUSH_ERR);
 	expect_event(&p->b, IBV_EVENT_QP_ACCESS_ERR, p->b.qp);
 	expect_memory(p);
+	expect_why("READ with wr_id 0x%llx %s %p with key %#x%s", (__u64)w[0].wr.wr_id,
+		   "failed with \"remote access error\"*: the peer refused READ at address",
+		   p->b.memory, w[0].wr.wr.rdma.rkey,
+		   ": the key is not valid there (Terminate 0x0100)");
 }
 
 CASE(refused_write_is_an_event_at_both_ends)
@@ -156,6 +164,11 @@ CASE(refused_write_is_an_event_at_both_ends)
 	expect_news(p->a.id, RDMA_CM_EVENT_DISCONNECTED);
 	expect_news(p->b.id, RDMA_CM_EVENT_DISCONNECTED);
 	expect_memory(p);
+	expect_why("the QP failed: the peer refused WRITE at address %p with key %#x%s",
+		   p->b.memory - 1, p->b.mr->rkey,
+		   ": the range does not lie within the key's memory (Terminate 0x1101)");
+	expect_why("the QP failed: WRITE at address %p starts 1 byte before region %#x",
+		   p->b.memory - 1, p->b.mr->rkey);
 }
 
 CASE(faulty_request_spares_the_read_before_it)
@@ -174,6 +187,10 @@ CASE(faulty_request_spares_the_read_before_it)
 	expect_completion(p->a.send_cq, w[2].wr.wr_id, IBV_WC_WR_FLUSH_ERR);
 	expect_event(&p->b, IBV_EVENT_QP_FATAL, p->b.qp);
 	expect_memory(p);
+	expect_why("\"local protection error\"*: SGE 0 has key %#x, whose last byte is wrong *",
+		   w[1].sge->lkey);
+	expect_why("%s",
+		   "the peer ended the connection because a request or a receive of its own failed; ask why at the peer");
 }
 
 CASE(read_with_a_bad_local_key_reaches_the_peer)
@@ -239,6 +256,8 @@ CASE(qp_is_rc_and_needs_a_connection)
 	check(try_post(p, &w, 1));
 	pair_connect(p);
 	transfer(p, SEND, 100, 10);
+	expect_why("%s",
+		   "EINVAL: ibv_modify_qp() cannot move an iWARP QP to RTS; connect the QP with rdma_cm");
 }
 
 CASE(many_rings_avoid_the_offset_that_means_failure)

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "cm.h"
+#include "why.h"
 #include "work.h"
 
 static struct rdma_conn_param with_data(struct rdma_conn_param param, __u8 *data, __u8 length)
@@ -58,6 +59,11 @@ CASE(rejection_has_its_reason_and_spares_the_qp)
 	check_eq(expect_news(p->a.id, RDMA_CM_EVENT_REJECTED).status, -ECONNREFUSED);
 	pair_connect(p);
 	transfer(p, SEND, 0, 100);
+	expect_why("QP %u of *: a connection failed: the listener at %s port %u %s",
+		   p->a.qp->qp_num, address_text(&port_b), SERVICE,
+		   "rejected the connection, with 4 bytes of private data");
+	expect_why("%s refused the TCP connection to port %u; %s", address_text(&port_b), SERVICE,
+		   "check that a program listens there, on an iWARP device");
 }
 
 CASE(request_that_is_dropped_is_rejected)
@@ -80,6 +86,10 @@ CASE(qp_may_be_destroyed_in_mid_handshake)
 	cm_request(listener, &p->b);
 	check_eq(ibv_destroy_qp(p->a.qp), 0);
 	check_eq(expect_news(p->a.id, RDMA_CM_EVENT_CONNECT_ERROR).status, -ECONNABORTED);
+	expect_why("the QP was destroyed, reset or moved to ERR while it was connecting to %s",
+		   address_text(&port_b));
+	expect_why("%s closed the TCP connection before the MPA handshake was complete",
+		   address_text(&port_a));
 }
 
 CASE(responder_may_speak_first)
@@ -131,12 +141,15 @@ static void destroy(struct pair *p)
 CASE(orderly_close_delivers_what_has_completed)
 {
 	delivers_before(disconnect, 0);
+	expect_no_why("failed*");
 }
 
 CASE(abrupt_close_delivers_what_has_completed)
 {
 	delivers_before(enter_error, 1);
 	delivers_before(destroy, 1);
+	expect_why("the QP failed: %s %s", address_text(&port_a),
+		   "reset the TCP connection, as happens when the peer's process ends, or its QP is destroyed or fails, without rdma_disconnect()");
 }
 
 /* librdmacm moves an id's own QP to the drained state, which is how an RNIC is told to close. */
@@ -156,6 +169,7 @@ CASE(each_end_may_disconnect_and_do_so_again)
 	check_eq(disconnect_with_qp(&p->b), 0);
 	expect_state(&p->a, IBV_QPS_ERR);
 	check_eq(state_of(&p->b), IBV_QPS_ERR);
+	expect_no_why("failed*");
 }
 
 CASE(caller_that_was_refused_may_disconnect)
@@ -194,10 +208,35 @@ CASE(qp_of_another_user_cannot_be_connected)
 
 		check_eq(setresuid(NOBODY, NOBODY, NOBODY), 0);
 		check_eq(cm_try_connect(&create_pair()->a, param), EPERM);
+		expect_why("EPERM: the connection is to use QP %u, which belongs to someone else",
+			   param.qp_num);
 		_exit(0);
 	}
 	check(wait(&status) > 0);
 	check_eq(status, 0);
 	pair_connect(p);
 	check_eq(cm_try_connect(&p->a, USUAL_DEPTHS), EINVAL);
+	expect_why("EINVAL: the QP is in RTS, but only a QP in INIT or RTR can be connected");
+}
+
+CASE(refused_calls_are_explained)
+{
+	struct sockaddr_storage address = address_of(&port_b, SERVICE + 1);
+	int taken = socket(address.ss_family, SOCK_STREAM, 0);
+	struct pair *p = create_pair();
+	struct rdma_cm_id *id;
+
+	check_eq(bind(taken, (struct sockaddr *)&address, sizeof(address)), 0);
+	check_eq(rdma_create_id(rdma_create_event_channel(), &id, NULL, RDMA_PS_TCP), 0);
+	check_eq(rdma_bind_addr(id, (struct sockaddr *)&address), 0);
+	check(rdma_listen(id, 1));
+
+	cm_listen(&port_b);
+	check_eq(cm_try_connect(&p->a, (struct rdma_conn_param){ .qp_num = 1 }), EINVAL);
+	check_eq(cm_try_connect(&p->a, USUAL_DEPTHS), 0);
+	check_eq(cm_try_connect(&p->a, USUAL_DEPTHS), EINVAL);
+	expect_why("EADDRINUSE: another socket has TCP port %u, %s", SERVICE + 1,
+		   "which an rdma_cm listener on iWARP needs for itself");
+	expect_why("EINVAL: the connection is to use QP 1, which does not exist on this device");
+	expect_why("EINVAL: the QP is being connected through another rdma_cm id");
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Two RNICs, with the verbs and the limits that only libtern offers on them. */
 #include <sys/mman.h>
+#include <tern_reasons/memory.h>
 
 #include "cm.h"
+#include "why.h"
 #include "work.h"
 
 #define MOST_SGES 32
@@ -171,7 +173,8 @@ CASE(refused_write_delivers_no_immediate_data)
 	post_receive(p, &w);
 	post(p, &w);
 	expect_completion(p->a.send_cq, w.wr.wr_id, IBV_WC_REM_ACCESS_ERR);
-	expect_completion(p->b.recv_cq, w.wr.wr_id, IBV_WC_WR_FLUSH_ERR);
+	check_eq(expect_completion(p->b.recv_cq, w.wr.wr_id, IBV_WC_WR_FLUSH_ERR).vendor_err,
+		 TERN_REASON_KEY_STALE);
 	expect_memory(p);
 }
 
@@ -235,10 +238,15 @@ CASE(atomic_errors_reach_the_request)
 		if (fault == 2)
 			*(__u64 *)p->b.model += w[0].wr.wr.atomic.compare_add;
 		check_eq(try_post(p, w, 2), 0);
-		expect_completion(p->a.send_cq, w[0].wr.wr_id, statuses[fault]);
-		expect_completion(p->a.send_cq, w[1].wr.wr_id, IBV_WC_WR_FLUSH_ERR);
+		check(expect_completion(p->a.send_cq, w[0].wr.wr_id, statuses[fault]).vendor_err);
+		check(expect_completion(p->a.send_cq, w[1].wr.wr_id,
+					IBV_WC_WR_FLUSH_ERR).vendor_err);
 		expect_memory(p);
 	}
+	expect_why("%s",
+		   "(vendor_err 0x887): the peer refused the atomic, whose address 0x*1 is not a multiple of 8");
+	expect_why("%s",
+		   "(vendor_err 0x882): the peer refused the atomic at address 0x* with key 0x*: the key is not valid there (Terminate 0x0100)");
 }
 
 CASE(extended_queue_reports_immediate_data)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An RNIC shows the stock siw provider nothing that this provider cannot use. */
-#include "pair.h"
+#include "why.h"
+#include "work.h"
 
 CASE(offers_only_what_it_has)
 {
@@ -26,4 +27,16 @@ CASE(offers_only_what_it_has)
 	check_eq(init.cap.max_inline_data, 80);
 	init.cap.max_inline_data++;
 	check(!ibv_create_qp(p->a.pd, &init));
+}
+
+CASE(record_claims_no_vendor_err)
+{
+	struct pair *p = open_pair();
+	struct work w;
+
+	prepare(p, &w, WRITE, 0, 8);
+	w.sge->lkey ^= 1;
+	post(p, &w);
+	check_eq(expect_completion(p->a.send_cq, w.wr.wr_id, IBV_WC_LOC_PROT_ERR).vendor_err, 0);
+	expect_why("WRITE with wr_id 0x* failed with \"local protection error\": SGE 0 has key *");
 }

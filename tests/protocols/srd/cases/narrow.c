@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "node.h"
+#include "why.h"
 
 #define SET_MTU(mtu) \
 	shell("ip -n left link set dev p0 mtu " #mtu " && ip -n right link set dev p0 mtu " #mtu)
@@ -53,6 +54,8 @@ CASE(only_the_long_message_fails)
 
 	SET_MTU(1500);
 	exchange(a, b, &to, TOO_LONG);
+	expect_why("the path to %s %s", address_text(&port_b),
+		   "carries short packets, but keeps losing a SEND of 1,400 bytes; check the MTU of each link on the way");
 }
 
 /* More than can be open at once, each in a burst with one that fits. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Peers that fall silent or restart. The devices are da on wa, and db on wb. */
 #include "node.h"
+#include "why.h"
 
 /* Sends on @interface go nowhere. */
 #define MUTE(interface) shell("tc qdisc add dev " interface " root netem loss 100%")
@@ -52,6 +53,8 @@ CASE(restart_of_the_receiver_with_a_message_in_doubt)
 	check_eq(read_counter(b, "rx_no_qp") + read_counter(b, "out_of_buffer"), 0);
 	to = aim(a, b);
 	exchange(a, b, &to, 10);
+	expect_why("(vendor_err 0x8): the device at %s %s", address_text(&port_b),
+		   "has restarted or lost its session; the request may have taken effect before that");
 }
 
 CASE(restart_of_the_receiver_aborts_only_a_write_that_began)
@@ -182,6 +185,10 @@ CASE(silence_fails_requests_and_is_then_forgotten)
 		UNMUTE("wa");
 		exchange(a, b, &to, 20);
 	}
+	expect_why("3 times: %s %s", address_text(&port_b),
+		   "did not answer within 2 s; check that it has an SRD device, and that UDP port 4799 is open at both ends");
+	expect_why("3 times: %s stopped answering for 2 s; the request may have taken effect",
+		   address_text(&port_b));
 }
 
 CASE(silence_of_its_own_port_is_waited_out)
@@ -242,6 +249,9 @@ CASE(full_table_refuses_a_new_peer_until_one_goes)
 		post_send(a, &to, 2, 0, 10);
 		wc = next_completion(a->send_cq);
 	} while (wc.status);
+	expect_why("\"local QP operation error\" (vendor_err 0x2)*: the QP cannot add %s %s",
+		   address_text(&port_b),
+		   "as a peer: it has added 1 already, which is tern_srd.max_peers, or the kernel has no memory");
 }
 
 /* With an MTU of 9000 here, and of 1500 there. */
@@ -263,6 +273,8 @@ CASE(narrow_peer_refuses_at_once)
 	expect_completion(a->send_cq, 1, TERN_EFA_BAD_REMOTE_LENGTH);
 	shell("ip link set dev wb mtu 9000");
 	exchange(a, b, &to, a->max_message);
+	expect_why("the SEND has 1,421 bytes, but %s %s", address_text(&port_b),
+		   "takes at most 1,420 bytes at its interface's MTU");
 }
 
 /* Port B's address is that of a host with release 0.1.0, which need have no QP. */

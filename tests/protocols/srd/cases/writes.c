@@ -3,6 +3,7 @@
 #include <endian.h>
 
 #include "node.h"
+#include "why.h"
 
 static void write_and_check(struct node *a, struct node *b, const struct target *to, __u32 length,
 			    bool imm)
@@ -40,6 +41,7 @@ CASE(of_any_size)
 CASE(many_at_once)
 {
 	write_numbered(300, 40000);
+	expect_no_why("");
 }
 
 /* The two kinds share one sequence, so a lost packet of either has later ones of the other. */
@@ -193,6 +195,7 @@ CASE(refused_ones_change_nothing)
 
 	to = aim(a, b);
 	write_and_check(a, b, &to, 100000, true);
+	expect_why("WRITE of 524,289 bytes ends 1 byte past region %#x", to.rkey);
 }
 
 CASE(the_target_needs_a_handle_for_the_writer)
@@ -208,6 +211,11 @@ CASE(the_target_needs_a_handle_for_the_writer)
 	write_and_check(a, b, &to, 10000, true);
 	check_eq(ibv_destroy_ah(back.ah), 0);
 	expect_refusal(a, &to, 0, 10, TERN_EFA_UNKNOWN_PEER);
+	expect_why("%s %u at %s has no address handle for this device, which a WRITE needs",
+		   "\"remote operation error\" (vendor_err 0xe), 4 times: the PD of QP", to.qpn,
+		   address_text(&port_b));
+	expect_why("QP %u at %s %s", a->qp->qp_num, address_text(&port_a),
+		   "may not WRITE here until this QP's PD has an address handle for that GID");
 }
 
 CASE(are_flushed_while_they_wait)

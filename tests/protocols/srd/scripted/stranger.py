@@ -5,6 +5,7 @@ import itertools
 import random
 import socket
 import struct
+import subprocess
 import sys
 from collections import namedtuple
 
@@ -330,6 +331,7 @@ def test_a_peer_that_knows_no_writes_gets_none_until_it_is_upgraded():
     equal(receive(SEND, WRITE)[3:7], (token, 0, 0, 0))
     acknowledge(token, 1, bytes([NO_QP]))
     equal([wc.vendor_err for wc in eventually(node.completions)], [FEATURE_MISMATCH])
+    explained(f"{STRANGER} runs Tern 0.1.0, whose SRD has no WRITE")
     node.post(10, write=True)
     packet_of(SEND, 1)
     send(Packet(RESET, token=token))
@@ -338,6 +340,12 @@ def test_a_peer_that_knows_no_writes_gets_none_until_it_is_upgraded():
     acknowledge(token, 1)
     equal([wc.status for wc in eventually(node.completions)], [0])
     send(Packet(RESET, token=token))
+
+
+def explained(*endings):
+    said = subprocess.check_output(["ternctl", "why"], text=True)
+    for ending in endings:
+        assert f": {ending}\n" in said, f"wanted '{ending}', but ternctl why says: {said}"
 
 
 def test_counts_what_is_unsound():
@@ -357,6 +365,19 @@ def test_counts_what_is_unsound():
     with counted("rx_stray_response", 2):
         send(node.packet(WELCOME))
         send(node.packet(RESET))
+    with counted("rx_no_qp"):
+        send(good._replace(dest=1))
+    with counted("rx_no_session"):
+        send(good._replace(token=1))
+    explained(
+        f"a packet of 36 bytes from {STRANGER} has a wrong CRC; it was damaged on the way, or is not SRD",
+        f"a packet from {STRANGER} has 36 bytes, which no SRD packet of its kind has",
+        f"a packet from {STRANGER} has version 1 and kind 13, which this release does not know",
+        f"the fields of a packet from {STRANGER}, of kind 12 and with 4 bytes of payload, are out of "
+        "range or contradict each other",
+        f"{STRANGER} sent to QP 1, which does not exist",
+        f"{STRANGER} used a session that this device does not know, as it does after a restart of "
+        "either device")
 
 
 def near(rng, value, bits):
