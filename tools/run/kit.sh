@@ -43,7 +43,9 @@ choose_cache() {
 
 	! is_packaged || return 0
 	for CACHE in "$usual" "$TOP/build/cache"; do
-		[[ $CACHE != /.cache/* ]] && suits_kbuild "$CACHE" || continue
+		if [[ $CACHE == /.cache/* ]] || ! suits_kbuild "$CACHE"; then
+			continue
+		fi
 		! { mkdir -p "$CACHE" 2>/dev/null && [[ -w $CACHE ]]; } || return 0
 		[[ ! -e $CACHE/$(kit_name uml)/.done ]] || return 0
 	done
