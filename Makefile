@@ -29,7 +29,7 @@ unexport O
 MAKEFLAGS += --no-print-directory
 
 .PHONY: modules install install-source tools provider install-provider install-tools uninstall-tools
-.PHONY: deb headers clean lint test test-long test-packages soak fuzz coverage demo shell bench bench-hosts help
+.PHONY: deb deb-run deb-run-source headers clean lint test test-long test-packages soak fuzz coverage demo shell bench bench-hosts help
 
 # Kbuild writes beside its sources, so it gets a tree of links to them.
 modules: headers
@@ -93,6 +93,12 @@ uninstall-tools:
 deb:
 	@tools/packaging/build-deb
 
+deb-run:
+	@tools/packaging/run/build
+
+deb-run-source:
+	@tools/packaging/run/build source
+
 headers:
 	@test -n "$(release)" || { \
 		echo "No kernel headers in $(KDIR)."; \
@@ -153,6 +159,8 @@ help:
 	@echo 'make install-provider  install libtern alone; like install-tools, this gives it to every program'
 	@echo 'make uninstall-tools   remove what those two installed, and put the stock providers back'
 	@echo 'make deb          build the Debian packages into build/deb'
+	@echo 'make deb-run      build the package tern-run, with its kernels, into build/deb-run'
+	@echo 'make deb-run-source  gather the source that must be offered with that package'
 	@echo 'make demo         run perftest, NVMe-oF and NFS over Tern in a throwaway guest'
 	@echo 'make shell        open a guest with two devices ready'
 	@echo 'make test         run all checks but the long runs; T=PATTERN picks tests by name'
