@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # Runs the commands of a page in Documentation/users/guides, as they stand.
 
+guide_folder=/tmp
+
 # guide NAME: picks the page. tests/applications/guides/NAME.sh must name each of its sections that has commands.
 guide() {
 	local section
@@ -23,7 +25,7 @@ commands() {
 }
 
 # follow SECTION [VARIABLE=VALUE...]: runs it in a new shell, after the page's variables and these.
-# What it prints stays in /tmp/guide.log. $within may name a command to run it under.
+# It runs in $guide_folder, and what it prints stays in guide.log there. $within may name a command to run it under.
 follow() {
 	local script setting
 
@@ -34,12 +36,13 @@ follow() {
 	done
 	script+=$'\n'$(commands "$1")
 	echo "+ $*"
-	${within-} env -C /tmp bash -eu -o pipefail -c "$script" &>/tmp/guide.log || fail "$1: $(</tmp/guide.log)"
+	${within-} env -C "$guide_folder" bash -eu -o pipefail -c "$script" &>"$guide_folder/guide.log" ||
+		fail "$1: $(<"$guide_folder/guide.log")"
 }
 
 # printed TEXT: by the section last followed.
 printed() {
-	grep -qF "$1" /tmp/guide.log || fail "'$1' is not in: $(</tmp/guide.log)"
+	grep -qF "$1" "$guide_folder/guide.log" || fail "'$1' is not in: $(<"$guide_folder/guide.log")"
 }
 
 # second_host: a host called second at $B, which is a set of namespaces that the ssh in this folder
