@@ -49,6 +49,8 @@ static int lead(const char *socket, pid_t keeper, char **words)
 	else
 		dprintf(KEEPER_FD, "%d\n", status_as_shell(status));
 	waitpid(keeper, &verdict, 0);
+	/* The process that wrote the environment is a child too. */
+	waitpid(-1, NULL, WNOHANG);
 	if (verdict || status < 0)
 		return EXIT_OWN_FAILURE;
 	end_as(status);
