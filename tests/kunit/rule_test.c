@@ -4,9 +4,6 @@
 
 #include "../../drivers/core/inject/rule.h"
 
-#define given_as(rule, attribute, member, number) \
-	({ struct tern_rule *r = (rule); r->given |= RULE_BIT(attribute); r->member = (number); })
-
 static struct tern_rule *rule_for(struct kunit *test, enum tern_fault fault)
 {
 	struct tern_rule *rule = kunit_kzalloc(test, sizeof(*rule), GFP_KERNEL);
@@ -109,7 +106,8 @@ static void owners_are_told_apart(struct kunit *test)
 	give_name(rule, RULE_BIT(COMMAND), "a_very_long_name_indeed");
 	KUNIT_EXPECT_TRUE(test, tern_rule_covers(rule, &program));
 	KUNIT_EXPECT_FALSE(test, tern_rule_covers(rule, &nobody));
-	given_as(rule, PID, host_pid, 10);
+	rule->given |= RULE_BIT(PID);
+	rule->host_pid = 10;
 	KUNIT_EXPECT_FALSE(test, tern_rule_covers(rule, &program));
 	give_name(rule, RULE_BIT(COMMAND), "a_very");
 	KUNIT_EXPECT_FALSE(test, tern_rule_covers(rule, &program));
@@ -135,7 +133,8 @@ static void management_is_spared_unless_named(struct kunit *test)
 	give_name(rule, RULE_BIT(CONSUMER), MANAGEMENT_CONSUMER);
 	KUNIT_EXPECT_TRUE(test, tern_rule_covers(rule, &mad));
 	give_name(rule, 0, "");
-	given_as(rule, KINDS, kinds, BIT(TERN_PACKET_MAD));
+	rule->given |= RULE_BIT(KINDS);
+	rule->kinds = BIT(TERN_PACKET_MAD);
 	KUNIT_EXPECT_TRUE(test, tern_rule_covers(rule, &mad));
 }
 
@@ -147,9 +146,12 @@ static void kinds_and_qps_must_match(struct kunit *test)
 	tern_rule_complete(rule);
 	/* An event that was raised at once waits for no request. */
 	KUNIT_EXPECT_FALSE(test, tern_rule_selects(rule, &subject));
-	given_as(rule, NTH, nth, 1);
-	given_as(rule, NTH_QP, nth_qp, 2);
-	given_as(rule, QPN, qpn, 77);
+	rule->given |= RULE_BIT(NTH);
+	rule->nth = 1;
+	rule->given |= RULE_BIT(NTH_QP);
+	rule->nth_qp = 2;
+	rule->given |= RULE_BIT(QPN);
+	rule->qpn = 77;
 	KUNIT_EXPECT_TRUE(test, tern_rule_selects(rule, &subject));
 
 	subject.kinds = BIT(TERN_REQUEST_RECV);

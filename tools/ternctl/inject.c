@@ -53,7 +53,8 @@ static void ask_kernel(enum tern_inject_command command, const struct rule *rule
 
 	error = netlink_exchange(request, take, NULL, &why);
 	if (error == EPERM)
-		errx(EXIT_FAILURE, "only the host's root may use inject; in tern-run, everyone is root");
+		errx(EXIT_FAILURE,
+		     "only the host's root may use inject; in tern-run, everyone is root");
 	if (error)
 		errx(EXIT_FAILURE, "%s: %s", context, why);
 }

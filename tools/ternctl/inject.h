@@ -34,7 +34,7 @@ static inline bool is_for_packets(const struct rule *rule)
 	       rule->number[ATTR(FAULT)] <= TERN_FAULT_DAMAGE;
 }
 
-/* A table of words ends with an empty entry. A value's first word is its name; others are aliases. */
+/* A table ends with an empty entry. A value's first word is its name, and others are aliases. */
 struct word {
 	const char *text;
 	__u32 value;

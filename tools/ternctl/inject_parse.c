@@ -113,7 +113,8 @@ static __u32 parse_chance(const char *text)
 		end++;
 	}
 	if (*end || chance < 0.5 || chance > TERN_INJECT_CERTAIN)
-		errx(EXIT_USAGE, "a probability is above 0 and at most 1, or 100%%; not '%s'", text);
+		errx(EXIT_USAGE, "a probability is above 0 and at most 1, or 100%%; not '%s'",
+		     text);
 	return chance + 0.5;
 }
 
@@ -122,7 +123,7 @@ static __u32 parse_errno(const char *text)
 	if (isdigit((unsigned char)*text))
 		return parse_number(text, "an errno", 1, MAX_ERRNO);
 	if (!strcasecmp(text, "ENOTSUP"))
-		return ENOTSUP;
+		text = "EOPNOTSUPP";
 	for (int number = 1; number <= MAX_ERRNO; number++)
 		if (!strcasecmp(text, strerrorname_np(number) ?: "?"))
 			return number;

@@ -25,7 +25,7 @@ enum {
 	TERN_REASON_INJECTED_DEVICE_FATAL = 0xf07,
 	/*
 	 * injected by rule {rule}: the port has announced
-	 * {event:a GID change|a LID change|a P_Key change|an SM change|that clients must reregister}
+	 * {event:a GID change|a LID change|a P_Key change|an SM change|a call to reregister}
 	 */
 	TERN_REASON_INJECTED_PORT_EVENT = 0xf08,
 };

@@ -48,12 +48,14 @@ static int check_attributes(const struct tern_rule *rule, struct netlink_ext_ack
 	u32 extra = rule->given & ~(ALWAYS | check_allowed_attributes(rule));
 
 	if (extra & RULE_BIT(DURATION))
-		return refuse_rule("only port-down, device-fatal, rnr and the faults of packets last for a time");
+		return inject_refuse(extack, -EINVAL,
+				     "only port-down, device-fatal, rnr and the faults of packets last for a time");
 	if (extra & RULE_BIT(STATE) ||
 	    (rule->given & RULE_BIT(STATE) && rule->kinds != BIT(TERN_CALL_MODIFY_QP)))
 		return refuse_rule("only modify_qp can be selected by the state that it asks for");
 	if (extra && tern_rule_is_at_once(rule))
-		return refuse_rule("this event would happen at once; to make it wait for a request, add nth, after, every or probability");
+		return inject_refuse(extack, -EINVAL,
+				     "this event would happen at once; to make it wait for a request, add nth, after, every or probability");
 	if (extra)
 		return refuse_rule("the rule has an option that does not apply to its fault");
 
@@ -76,7 +78,8 @@ static int check_verb(const struct tern_rule *rule, struct netlink_ext_ack *exta
 	if (!rule->value || rule->value > EHWPOISON)
 		return refuse_rule("a verb must fail with an errno that programs know");
 	if (rule->given & (RULE_BIT(QPN) | RULE_BIT(NTH_QP)) && !(rule->kinds & VERBS_ON_QPS))
-		return refuse_rule("this verb acts on no QP; select it by device, pid or command, and by nth");
+		return inject_refuse(extack, -EINVAL,
+				     "this verb acts on no QP; select it by device, pid or command, and by nth");
 	if (rule->given & RULE_BIT(QP_TYPE) &&
 	    !(rule->kinds & (VERBS_ON_QPS | BIT(TERN_CALL_CREATE_QP))))
 		return refuse_rule("this verb has no type of QP");
@@ -95,9 +98,11 @@ static int check_status(const struct tern_rule *rule, struct netlink_ext_ack *ex
 	case IB_WC_FATAL_ERR:
 		return refuse_rule("a fatal error belongs to a whole device; use device-fatal");
 	case IB_WC_REM_OP_ERR:
-		return refuse_rule("only the responder can cause rem_op_err; there, use 'fail recv loc_prot_err'");
+		return inject_refuse(extack, -EINVAL,
+				     "only the responder can cause rem_op_err; there, use 'fail recv loc_prot_err'");
 	case IB_WC_LOC_ACCESS_ERR:
-		return refuse_rule("only a requester's bad key causes loc_access_err; there, use 'fail write rem_access_err'");
+		return inject_refuse(extack, -EINVAL,
+				     "only a requester's bad key causes loc_access_err; there, use 'fail write rem_access_err'");
 	default:
 		return 0;
 	}
@@ -154,7 +159,8 @@ static int check_devices(const struct tern_rule *rule, struct netlink_ext_ack *e
 	if (!has_type)
 		return refuse_rule("no selected device has that type of QP");
 	if (rule->fault == TERN_FAULT_REQUEST)
-		return refuse_rule("no such request can end with that status, on the selected devices and types of QP; ternctl(8) lists those that can");
+		return inject_refuse(extack, -EINVAL,
+				     "no such request can end with that status, on the selected devices and types of QP; ternctl(8) lists those that can");
 	if (BIT(rule->fault) & DEVICE_FAULTS)
 		return refuse_rule("only a port with a subnet manager has that event");
 	return refuse_rule("no selected device has SRQs");
@@ -173,11 +179,13 @@ static int check_named_qp(const struct tern_rule *rule, struct netlink_ext_ack *
 			qp = tern_number_find(&dev->qps, rule->qpn);
 
 	if (!qp)
-		err = inject_refuse(extack, -ENOENT, "no selected device has a QP with that number; for a QP that is yet to come, use comm and nth-qp");
+		err = inject_refuse(extack, -ENOENT,
+				    "no selected device has a QP with that number; for a QP that is yet to come, use comm and nth-qp");
 	else if (rule->fault != TERN_FAULT_REQUEST)
 		err = 0;
 	else if (!tern_inject_can_fail(qp->transport, rule->kinds, rule->value))
-		err = refuse_rule("no such request can end with that status on this type of QP; ternctl(8) lists those that can");
+		err = inject_refuse(extack, -EINVAL,
+				    "no such request can end with that status on this type of QP; ternctl(8) lists those that can");
 	else if (tern_qp_sends(qp) && !tern_inject_can_give_up(qp, rule->value))
 		err = refuse_rule("this QP has been told to retry for ever, so it never gives up");
 	rcu_read_unlock();

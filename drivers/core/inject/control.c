@@ -160,22 +160,27 @@ static int inject_put_rule(struct sk_buff *skb, struct tern_rule *rule, u32 port
 static int inject_explain_miss(const struct tern_rule *rule, struct netlink_ext_ack *extack)
 {
 	if (!rule->unfit)
-		return inject_refuse(extack, -ENOENT, "nothing matches now; to wait for a program's first request, add 'nth 1'");
+		return inject_refuse(extack, -ENOENT,
+				     "nothing matches now; to wait for a program's first request, add 'nth 1'");
 
 	switch (rule->fault) {
 	case TERN_FAULT_QP_FATAL:
-		return inject_refuse(extack, -EALREADY, "each selected QP is in the reset or the error state");
+		return inject_refuse(extack, -EALREADY,
+				     "each selected QP is in the reset or the error state");
 	case TERN_FAULT_CQ_ERROR:
 		return inject_refuse(extack, -EALREADY, "no selected QP has a CQ that still works");
 	case TERN_FAULT_SRQ_ERROR:
-		return inject_refuse(extack, -EALREADY, "no selected QP has an SRQ that still works");
+		return inject_refuse(extack, -EALREADY,
+				     "no selected QP has an SRQ that still works");
 	case TERN_FAULT_SRQ_LIMIT:
-		return inject_refuse(extack, -EALREADY, "no selected QP has an SRQ whose limit is armed");
+		return inject_refuse(extack, -EALREADY,
+				     "no selected QP has an SRQ whose limit is armed");
 	case TERN_FAULT_PORT_DOWN:
 	case TERN_FAULT_DEVICE_FATAL:
 		return inject_refuse(extack, -EALREADY, "another rule has done that already");
 	default:
-		return inject_refuse(extack, -EINVAL, "only a port with a subnet manager has that event");
+		return inject_refuse(extack, -EINVAL,
+				     "only a port with a subnet manager has that event");
 	}
 }
 
@@ -185,7 +190,7 @@ static int inject_start_rule(struct genl_info *info, struct tern_rule *rule, str
 	int err = inject_read_rule(info, rule) ?: tern_rule_check(rule, info->extack);
 
 	if (!err && tern_rules_add(rule))
-		err = inject_refuse(info->extack, -ENOSPC, "there are " __stringify(TERN_INJECT_MAX_RULES) " rules already");
+		err = inject_refuse(info->extack, -ENOSPC, "there is no room for another rule");
 	if (err) {
 		kfree(rule);
 		return err;

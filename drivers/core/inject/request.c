@@ -95,7 +95,8 @@ static bool request_can_earn(const struct tern_send_wqe *wqe, u32 status)
 
 static bool request_fits(const struct tern_rule *rule, const struct tern_subject *subject)
 {
-	const struct tern_send_wqe *wqe = container_of(subject, struct request_subject, subject)->wqe;
+	const struct request_subject *request = container_of(subject, typeof(*request), subject);
+	const struct tern_send_wqe *wqe = request->wqe;
 	const struct tern_qp *qp = subject->qp;
 
 	if (rule->fault != TERN_FAULT_REQUEST)

@@ -25,7 +25,7 @@ struct keyed_tally {
 DEFINE_STATIC_KEY_FALSE(tern_inject_key);
 EXPORT_SYMBOL_GPL(tern_inject_key);
 
-DEFINE_MUTEX(tern_inject_lock);
+DEFINE_MUTEX(tern_inject_lock); /* see inject.h */
 LIST_HEAD(tern_rules);
 
 /* Gives a rule its number, and puts it in the list. Returns 0 or -ENOSPC. */

@@ -107,8 +107,22 @@ static int inject_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr
 	       PLAIN(cq->device)->create_cq(cq, attr, arg);
 }
 
+/*
+ * Kernel consumers draw their CQs from a pool that lasts as long as the device, so none of them can
+ * replace one that has failed. Such a CQ therefore works again for its next QP.
+ */
+static void verb_mend_kernel_cq(struct ib_cq *ibcq)
+{
+	if (ibcq)
+		WRITE_ONCE(to_tern_cq(ibcq)->broken_by, 0);
+}
+
 static int inject_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
+	if (!udata && qp->pd) {
+		verb_mend_kernel_cq(init->send_cq);
+		verb_mend_kernel_cq(init->recv_cq);
+	}
 	return verb_by(qp->device, TERN_CALL_CREATE_QP,
 		       qp->pd ? verb_consumer(&qp->pd->res) : NULL, init) ?:
 	       PLAIN(qp->device)->create_qp(qp, init, udata);
@@ -244,7 +258,7 @@ static struct ib_mr *inject_rereg_user_mr(struct ib_mr *mr, int flags, u64 start
 /* Call once the device's table of verbs is complete. */
 void tern_inject_wrap_verbs(struct tern_device *dev)
 {
-	struct ib_device_ops *ops = &dev->ibdev.ops;
+	typeof(dev->plain_ops) *ops = &dev->ibdev.ops;
 
 	dev->plain_ops = *ops;
 	WRAP(ops->alloc_dm, inject_alloc_dm);
