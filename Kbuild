@@ -40,15 +40,15 @@ tern_core-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(addprefix drivers/core/memo
 
 tern_core-y += $(addprefix drivers/core/queue/, \
 	cq.o doorbell.o kernel_layout.o notify.o post.o qp.o qp_state.o resize.o rq.o side.o \
-	sq.o srq.o transition.o xrc.o)
+	sq.o srq.o strict.o transition.o xrc.o)
 
 tern_core-y += $(addprefix drivers/uverbs/, \
 	command.o doorbell_fault.o libtern_ioctls.o libtern_layout.o libtern_memory.o \
 	libtern_why.o mapping.o)
 
 tern_packet-y := $(addprefix drivers/packet/, \
-	admit.o burst.o cursor.o fallback.o flow.o loopback.o main.o meter.o pacer.o pool.o \
-	txq.o txq_set.o)
+	admit.o burst.o cursor.o delay.o fallback.o fault.o flow.o loopback.o main.o meter.o \
+	pacer.o pool.o txq.o txq_set.o)
 
 tern_packet-y += $(addprefix drivers/recovery/, \
 	congestion.o dcqcn.o loss.o recovery.o)
@@ -76,8 +76,8 @@ tern_roce-y += $(addprefix drivers/raw/, \
 tern_iwarp-y := $(addprefix drivers/iwarp/, \
 	counters.o main.o options.o \
 	cm/connection.o cm/explain.o cm/half_open.o cm/handshake.o cm/listener.o cm/ops.o \
-	rdmap/complete.o rdmap/execute.o rdmap/qp.o rdmap/receive.o rdmap/respond.o \
-	rdmap/terminate.o rdmap/transmit.o \
+	rdmap/complete.o rdmap/execute.o rdmap/fault.o rdmap/qp.o rdmap/receive.o \
+	rdmap/respond.o rdmap/terminate.o rdmap/transmit.o \
 	ddp/atomic.o ddp/header.o ddp/stream.o ddp/tx.o \
 	mpa/fpdu.o mpa/rx.o mpa/startup.o \
 	tcp/socket.o tcp/zero_copy.o)
@@ -100,7 +100,7 @@ tern_srd-y := $(addprefix drivers/srd/, \
 	sender/stream.o sender/write.o \
 	receiver/receiver.o receiver/respond.o \
 	qp/datagram.o qp/deliver.o qp/explain.o qp/place.o qp/wr.o \
-	packet/parse.o packet/tx.o \
+	packet/fault.o packet/parse.o packet/tx.o \
 	device/account.o device/address.o device/cookie.o device/counters.o device/efa_ids.o \
 	device/options.o device/port.o)
 

@@ -44,7 +44,8 @@ enum tern_inject_command {
  * @TERN_FAULT_DELAY: a packet is late by VALUE microseconds
  * @TERN_FAULT_REPEAT: a packet comes twice
  * @TERN_FAULT_DAMAGE: a bit of a packet changes
- * @TERN_FAULT_STRICT: QPs behave as unkindly as a card may
+ * @TERN_FAULT_STRICT: new QPs behave as unkindly as a card may. VALUE is the unit of their waits,
+ *	in microseconds.
  * @TERN_FAULT_QP_FATAL: a QP fails. This and the later faults are events. An event happens at once
  *	if its rule has no NTH, AFTER, EVERY or CHANCE, and otherwise at a work request.
  * @TERN_FAULT_CQ_ERROR: a QP's CQ fails
@@ -134,6 +135,32 @@ enum tern_packet_kind {
 	TERN_PACKET_OTHER,
 	TERN_NR_PACKET_KINDS
 };
+
+/**
+ * enum tern_strict_trait - the bit numbers of KINDS for strict mode; the default is all
+ * @TERN_STRICT_LATE: a request starts, and its buffer is read, some time after the post
+ * @TERN_STRICT_SLOW: a send's completion comes some time after the request has finished
+ * @TERN_STRICT_SLOTS: an unsignalled request keeps its slot until a later completion
+ * @TERN_STRICT_DEPTHS: queues hold no more than was asked for
+ * @TERN_STRICT_ORDER: requests and bytes overtake each other where they may
+ * @TERN_STRICT_OPCODES: a failed completion has a wrong opcode
+ * @TERN_STRICT_RECEIVES: a transport with no RNR NAK does not wait for a receive request
+ * @TERN_NR_STRICT_TRAITS: the number of traits
+ */
+enum tern_strict_trait {
+	TERN_STRICT_LATE,
+	TERN_STRICT_SLOW,
+	TERN_STRICT_SLOTS,
+	TERN_STRICT_DEPTHS,
+	TERN_STRICT_ORDER,
+	TERN_STRICT_OPCODES,
+	TERN_STRICT_RECEIVES,
+	TERN_NR_STRICT_TRAITS
+};
+
+/* The default and the limit of strict mode's VALUE. */
+#define TERN_STRICT_DELAY	500
+#define TERN_STRICT_MAX_DELAY	100000
 
 enum tern_direction {
 	TERN_OUTBOUND,

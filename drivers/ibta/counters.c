@@ -56,6 +56,7 @@ const struct rdma_stat_desc tern_hca_counters[] = {
 	TERN_COUNTER("resp_cqe_flush_error", TERN_RESP_CQE_FLUSH_ERROR),
 	TERN_COUNTER("resp_local_length_error", TERN_RESP_LOCAL_LENGTH_ERROR),
 	TERN_COUNTER("resp_remote_access_errors", TERN_RESP_REMOTE_ACCESS_ERRORS),
+	TERN_COUNTER("injected_packet_faults", TERN_INJECTED_PACKET_FAULTS),
 	{}
 };
 EXPORT_SYMBOL_GPL(tern_hca_counters);

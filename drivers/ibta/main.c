@@ -21,6 +21,7 @@ int tern_hca_init(struct tern_hca *hca, const struct tern_hca_ops *ops)
 	hca->link.dev = &hca->dev;
 	hca->link.ops = &ops->link;
 	hca->link.receive = tern_hca_receive_looped;
+	hca->link.seal = tern_seal_packet;
 	hca->pkeys = &default_pkey;
 	hca->pkey_count = 1;
 	mutex_init(&hca->agent_lock);

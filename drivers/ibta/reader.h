@@ -15,6 +15,7 @@ struct tern_hca_qp;
  * @next: the offset of the next packet
  * @id_shift: how far the sender's IPv4 IDs are ahead of the IDs that the skb implies
  * @mispredicted: a predicted packet has failed, so prediction is off for the rest of the burst
+ * @at_risk: an injected fault may hit any packet, so none is predicted
  * @at: the position in the burst's skb. Its offsets and the others count from the first BTH.
  * @in: the present packet
  */
@@ -25,6 +26,7 @@ struct tern_reader {
 	u32 next;
 	u32 id_shift;
 	bool mispredicted;
+	bool at_risk;
 
 	struct tern_cursor at;
 	struct tern_inbound in;

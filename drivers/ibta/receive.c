@@ -8,6 +8,7 @@
 #include <tern/core/inject.h>
 
 #include "drop.h"
+#include "common/fault.h"
 #include "ibta.h"
 #include "multicast.h"
 #include "reader.h"
@@ -109,6 +110,20 @@ static bool ibta_is_intact(struct tern_reader *reader, const struct envelope *en
 	       ibta_matches_other_id(reader, env, len);
 }
 
+static noinline bool ibta_packet_survives(struct tern_reader *reader, u32 len)
+{
+	const struct tern_packet *pkt = &reader->in.pkt;
+
+	return tern_packet_survives(&reader->hca->link, &(struct tern_arrived) {
+		.qp = tern_qp_find(&reader->hca->dev, pkt->dest_qpn),
+		.kind = ibta_packet_kind(pkt),
+		.psn = pkt->psn,
+		.arrival = reader->in.arrival,
+		.end = &reader->at,
+		.len = len,
+	});
+}
+
 /* Moves on to the next sound packet, and counts the others. Returns false at the end. */
 static bool ibta_next_packet(struct tern_reader *reader)
 {
@@ -128,7 +143,7 @@ static bool ibta_next_packet(struct tern_reader *reader)
 			tern_drop_damaged(reader->hca, in, len, TERN_WRONG_ICRC);
 		else if (!in->pkt.traits)
 			tern_drop_damaged(reader->hca, in, len, TERN_INVALID_BTH);
-		else
+		else if (!tern_injecting() || !reader->at_risk || ibta_packet_survives(reader, len))
 			return true;
 	}
 	return false;
@@ -340,7 +355,8 @@ void tern_hca_receive(struct tern_hca *hca, struct sk_buff *skb, u32 offset,
 	reader.gap = arrival->link_trailer_len + arrival->link_header_len;
 	reader.next = 0;
 	reader.id_shift = 0;
-	reader.mispredicted = false;
+	reader.at_risk = tern_packets_may_suffer(&hca->dev, TERN_INBOUND);
+	reader.mispredicted = reader.at_risk;
 	reader.in.arrival = arrival;
 	reader.in.entropy = arrival->entropy;
 	reader.in.index = -1;

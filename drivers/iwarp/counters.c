@@ -38,5 +38,6 @@ const struct rdma_stat_desc iwarp_counters[] = {
 	TERN_COUNTER("handshake_errors", IWARP_HANDSHAKE_ERRORS),
 	TERN_COUNTER("handshake_timeouts", IWARP_HANDSHAKE_TIMEOUTS),
 	TERN_COUNTER("half_open_evicted", IWARP_HALF_OPEN_EVICTED),
+	TERN_COUNTER("injected_packet_faults", TERN_INJECTED_PACKET_FAULTS),
 	{}
 };

@@ -88,6 +88,7 @@ static struct tern_driver iwarp_driver = {
 	.link = { .type = "tern-iwarp", .newlink = iwarp_newlink },
 	.layout = &tern_siw_layout,
 	.libtern = &tern_libtern_layout,
+	.over_stream = true,
 	.transports = iwarp_transports,
 	.ops = &iwarp_port_ops,
 	.counters = iwarp_counters,

@@ -6,6 +6,7 @@
  * one class to another, least recently used first. A set has as many txqs as have ever been busy
  * at once, and a few to spare.
  */
+#include "delay.h"
 #include "txq.h"
 
 #define SPARE_TXQS	4
@@ -116,6 +117,7 @@ int tern_link_create(struct tern_link *link)
 	if (!link->txqs)
 		return -ENOMEM;
 
+	tern_delay_line_init(link);
 	/* The loop goes on after an error, since tern_link_destroy() visits every set. */
 	for_each_possible_cpu(cpu) {
 		struct tern_txq_set *set = per_cpu_ptr(link->txqs, cpu);
@@ -169,6 +171,7 @@ void tern_link_destroy(struct tern_link *link)
 
 	if (!link->txqs)
 		return;
+	tern_link_drop_delayed(link);
 	for_each_possible_cpu(cpu)
 		txq_set_stop(per_cpu_ptr(link->txqs, cpu));
 	synchronize_net();

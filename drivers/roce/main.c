@@ -60,6 +60,7 @@ static void roce_release(struct tern_device *dev)
 {
 	struct roce_device *roce = to_roce_device(dev);
 
+	tern_link_drop_delayed(&roce->hca.link);
 	tern_raw_release(dev);
 	roce_netdev_detach(roce);
 	tern_hca_release(&roce->hca);

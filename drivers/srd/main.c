@@ -75,6 +75,7 @@ static void srd_release(struct tern_device *dev)
 {
 	struct srd_device *srd = to_srd_device(dev);
 
+	tern_link_drop_delayed(&srd->link);
 	srd_unbind(srd);
 	srd_address_stop(srd);
 	/*

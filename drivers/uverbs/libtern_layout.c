@@ -222,9 +222,9 @@ static bool libtern_cq_has_room(struct tern_ring *ring)
 	if (likely(ring->tail != ring->limit))
 		return true;
 	used = ring->tail - libtern_consumer(ring);
-	if (used > ring->mask)
+	if (used >= tern_ring_capacity(ring))
 		return false;
-	ring->limit = ring->tail - used + ring->mask + 1;
+	ring->limit = ring->tail - used + tern_ring_capacity(ring);
 	return true;
 }
 
@@ -464,6 +464,7 @@ const struct tern_layout tern_libtern_layout = {
 	.max_inline = TERN_MAX_INLINE,
 	.last_ah = INT_MAX,
 	.uses_every_slot = true,
+	.can_withhold = true,
 	.every_verb = true,
 	.wants_null_mr = tern_libtern_wants_null_mr,
 	.create_dm = tern_libtern_create_dm,

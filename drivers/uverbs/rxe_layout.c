@@ -35,10 +35,17 @@ static u32 rxe_consumer(const struct tern_ring *ring)
 	return smp_load_acquire(&rxe_header(ring)->consumer) & ring->mask;
 }
 
-static void rxe_retire_slot(struct tern_ring *ring)
+/* The program takes the withheld slots for the oldest requests. */
+static void rxe_publish_head(struct tern_ring *ring)
 {
 	/* The slot must have been read before the program can fill it again. */
-	smp_store_release(&rxe_header(ring)->consumer, ++ring->head & ring->mask);
+	smp_store_release(&rxe_header(ring)->consumer, (ring->head - ring->withheld) & ring->mask);
+}
+
+static void rxe_retire_slot(struct tern_ring *ring)
+{
+	ring->head++;
+	rxe_publish_head(ring);
 }
 
 static int rxe_create_ring(struct tern_ring *ring, size_t entry_size, struct ib_udata *udata,
@@ -143,7 +150,7 @@ static bool rxe_put_completion(struct tern_ring *ring, const struct tern_wc *com
 	const struct ib_wc *wc = &completion->ib;
 	struct ib_uverbs_wc *slot = tern_ring_slot(ring, ring->tail);
 
-	if (((ring->tail + 1) & ring->mask) == rxe_consumer(ring))
+	if (((ring->tail - rxe_consumer(ring)) & ring->mask) >= ring->mask - ring->withheld)
 		return false;
 
 	*slot = (struct ib_uverbs_wc) {
@@ -270,7 +277,7 @@ static bool rxe_discard(struct tern_ring *ring)
 {
 	ring->tail = rxe_producer(ring);
 	ring->head = ring->tail;
-	WRITE_ONCE(rxe_header(ring)->consumer, ring->head);
+	rxe_publish_head(ring);
 	return true;
 }
 
@@ -288,6 +295,7 @@ const struct tern_layout tern_rxe_layout = {
 	.max_sge = TERN_MAX_SGE,
 	.max_inline = TERN_MAX_INLINE,
 	.last_ah = INT_MAX,
+	.can_withhold = true,
 	.create_cq = rxe_create_cq,
 	.create_srq = rxe_create_srq,
 	.create_qp = rxe_create_qp,

@@ -20,8 +20,8 @@ static __u32 count_full_queue(unsigned long *refusals)
 
 static bool has_signalled_request(const struct send_queue *sq)
 {
-	for (__u32 i = 0; i <= sq->ring.mask; i++) {
-		const struct tern_abi_send *request = ring_slot(&sq->ring, i);
+	for (__u32 i = 1; i <= sq->ring.depth; i++) {
+		const struct tern_abi_send *request = ring_slot(&sq->ring, sq->ring.tail - i);
 
 		if (sq->signal_all || request->flags & IBV_SEND_SIGNALED)
 			return true;
@@ -31,7 +31,7 @@ static bool has_signalled_request(const struct send_queue *sq)
 
 int refuse_full_send_queue(struct qp *qp)
 {
-	__u32 count = count_full_queue(&qp->sq.refusals), depth = qp->sq.ring.mask + 1;
+	__u32 count = count_full_queue(&qp->sq.refusals), depth = qp->sq.ring.depth;
 	struct ibv_qp *ibv = &qp->verbs.ibv;
 
 	if (!count)
@@ -112,7 +112,7 @@ int refuse_receive(struct ibv_context *context, struct ibv_qp *qp, struct recv_q
 	if (!count)
 		return error;
 	ring_lock(&rq->ring);
-	depth = rq->ring.mask + 1;
+	depth = rq->ring.depth;
 	ring_unlock(&rq->ring);
 	return refuse_posts(context, qp, error, count, TERN_WHY(RECV_QUEUE_FULL, kind, depth));
 }

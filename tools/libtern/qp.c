@@ -159,6 +159,8 @@ static int map_queues(struct qp *qp, const struct ibv_qp_cap *cap, const struct 
 
 	if (qp->sq.ring.shared)
 		qp->sq.ring.shared->owner = (uintptr_t)&qp->sq.ring;
+	qp->sq.ring.depth = cap->max_send_wr;
+	qp->rq.ring.depth = cap->max_recv_wr;
 	qp->sq.max_sge = cap->max_send_sge;
 	qp->sq.max_inline = cap->max_inline_data;
 	qp->rq.max_sge = cap->max_recv_sge;

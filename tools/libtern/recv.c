@@ -5,10 +5,10 @@
 
 static inline bool is_full(struct ring *ring)
 {
-	if (ring->tail - ring->head <= ring->mask)
+	if (ring->tail - ring->head < ring->depth)
 		return false;
 	ring->head = load_acquire(ring->shared->consumer);
-	return ring->tail - ring->head > ring->mask;
+	return ring->tail - ring->head >= ring->depth;
 }
 
 static inline int add_receive(struct recv_queue *rq, const struct ibv_recv_wr *wr)

@@ -29,6 +29,7 @@ int ring_map(struct ring *ring, struct ibv_context *context, const struct tern_a
 	ring_unmap(ring);
 	ring->shared = shared;
 	ring->mask = map->slots - 1;
+	ring->depth = map->slots;
 	ring->stride = map->stride;
 	return 0;
 }

@@ -15,6 +15,7 @@
  * struct ring - a mapped ring
  * @shared: the header, which the slots follow; NULL if there is no ring
  * @mask: the number of slots less one
+ * @depth: the most requests that a send or receive ring holds; below the slots only in strict mode
  * @stride: the size of a slot
  * @head: the index of the oldest entry. In a send or receive ring, this may lag behind the kernel.
  * @tail: in a send or receive ring, the index of the next entry to be filled
@@ -24,6 +25,7 @@
 struct ring {
 	struct tern_abi_ring *shared;
 	__u32 mask;
+	__u32 depth;
 	__u32 stride;
 	__u32 head;
 	__u32 tail;

@@ -13,7 +13,7 @@ static inline struct tern_abi_send *send_next_slot(struct send_queue *sq)
 {
 	struct ring *ring = &sq->ring;
 
-	if (unlikely(ring->tail - load_acquire(ring->head) > ring->mask))
+	if (unlikely(ring->tail - load_acquire(ring->head) >= ring->depth))
 		return NULL;
 	return ring_slot(ring, ring->tail);
 }

@@ -21,7 +21,7 @@ void explain_inject(FILE *to)
 	      "          fail VERB ERRNO         such as: fail reg_mr ENOMEM\n"
 	      "          rnr                     messages find no receive\n"
 	      "          drop | delay TIME | repeat | damage  [PACKET] [in|out]\n"
-	      "          strict                  behave as unkindly as a card may\n"
+	      "          strict [TRAIT] [delay TIME]  new QPs behave as unkindly as a card may\n"
 	      "          qp-fatal | cq-error | srq-error | srq-limit | port-down | device-fatal\n"
 	      "          gid-change | lid-change | pkey-change | sm-change | reregister\n"
 	      "                                  at once, or at a scheduled request [on REQUEST]\n"
@@ -31,6 +31,7 @@ void explain_inject(FILE *to)
 	      "          for TIME | per qp|process\n\n", to);
 	fprintf(to, "REQUEST: %s\nSTATUS: %s\nVERB: %s\nPACKET: %s\n", all_words(request_words),
 		all_words(status_words), all_words(verb_words), all_words(packet_words));
+	fprintf(to, "TRAIT: %s\n", all_words(trait_words));
 }
 
 static void ask_kernel(enum tern_inject_command command, const struct rule *rule, mnl_cb_t take,

@@ -34,16 +34,21 @@ static inline bool is_for_packets(const struct rule *rule)
 	       rule->number[ATTR(FAULT)] <= TERN_FAULT_DAMAGE;
 }
 
+static inline bool is_strict(const struct rule *rule)
+{
+	return rule->number[ATTR(FAULT)] == TERN_FAULT_STRICT;
+}
+
 /* A table ends with an empty entry. A value's first word is its name, and others are aliases. */
 struct word {
 	const char *text;
 	__u32 value;
 };
 
-/* inject_words.c; the values of the last three tables have a bit for each kind */
+/* inject_words.c; the values of the last four tables have a bit for each kind */
 extern const struct word fault_words[], option_words[], status_words[], direction_words[];
 extern const struct word state_words[], type_words[], scope_words[];
-extern const struct word request_words[], verb_words[], packet_words[];
+extern const struct word request_words[], verb_words[], packet_words[], trait_words[];
 
 const struct word *find_word(const struct word *table, const char *text);
 const char *word_for(const struct word *table, __u32 value);

@@ -185,6 +185,19 @@ static bool parse_packet_word(struct rule *rule, const char *text)
 	return true;
 }
 
+/* Nor do the traits of strict mode. A word that is no option is taken for a list of them. */
+static bool parse_strict_word(struct rule *rule, const char *text, struct reader *reader)
+{
+	if (!strcasecmp(text, "delay") && !has(rule, ATTR(VALUE)))
+		set(rule, ATTR(VALUE), parse_time(take(reader, text, "a time"), text, 1,
+						  TERN_STRICT_MAX_DELAY, "1us to 100ms"));
+	else if (*text != '-' && !find_word(option_words, text))
+		set(rule, ATTR(KINDS), rule->number[ATTR(KINDS)] | parse_kinds(rule, text));
+	else
+		return false;
+	return true;
+}
+
 void parse_options(struct rule *rule, char **words, int count)
 {
 	struct reader reader = { words, words + count };
@@ -194,6 +207,8 @@ void parse_options(struct rule *rule, char **words, int count)
 		enum tern_inject_attribute attribute;
 
 		if (is_for_packets(rule) && parse_packet_word(rule, option))
+			continue;
+		if (is_strict(rule) && parse_strict_word(rule, option, &reader))
 			continue;
 		attribute = parse_word(option_words, option + (strncmp(option, "--", 2) ? 0 : 2),
 				       "option of a rule");

@@ -53,6 +53,7 @@ static void print_option(FILE *to, const struct rule *rule, const struct word *o
 static bool print_fault(FILE *to, const struct rule *rule)
 {
 	__u32 fault = rule->number[ATTR(FAULT)], value = rule->number[ATTR(VALUE)];
+	bool bare_kinds = is_for_packets(rule) || is_strict(rule);
 
 	if (fault == TERN_FAULT_REQUEST || fault == TERN_FAULT_VERB) {
 		fputs("fail", to);
@@ -69,11 +70,15 @@ static bool print_fault(FILE *to, const struct rule *rule)
 	fputs(word_for(fault_words, fault), to);
 	if (fault == TERN_FAULT_DELAY)
 		print_time(to, value);
-	if (is_for_packets(rule) && has(rule, ATTR(KINDS)))
+	if (bare_kinds && has(rule, ATTR(KINDS)))
 		print_kinds(to, rule);
+	if (is_strict(rule) && has(rule, ATTR(VALUE))) {
+		fputs(" delay", to);
+		print_time(to, value);
+	}
 	if (has(rule, ATTR(DIRECTION)))
 		fprintf(to, " %s", word_for(direction_words, rule->number[ATTR(DIRECTION)]));
-	return is_for_packets(rule);
+	return bare_kinds;
 }
 
 void print_rule(FILE *to, const struct rule *rule)

@@ -171,6 +171,17 @@ const struct word packet_words[] = {
 	{}
 };
 
+const struct word trait_words[] = {
+	{ "late", BIT(TERN_STRICT_LATE) },
+	{ "slow", BIT(TERN_STRICT_SLOW) },
+	{ "slots", BIT(TERN_STRICT_SLOTS) },
+	{ "depths", BIT(TERN_STRICT_DEPTHS) },
+	{ "order", BIT(TERN_STRICT_ORDER) },
+	{ "opcodes", BIT(TERN_STRICT_OPCODES) },
+	{ "receives", BIT(TERN_STRICT_RECEIVES) },
+	{}
+};
+
 /* Case does not matter, - is like _, and a last "_err" or "_error" may be left out or swapped. */
 static void normalize(char *to, size_t size, const char *text)
 {
@@ -239,6 +250,8 @@ const struct word *kind_words(const struct rule *rule)
 {
 	if (is_for_packets(rule))
 		return packet_words;
+	if (is_strict(rule))
+		return trait_words;
 	return rule->number[ATTR(FAULT)] == TERN_FAULT_VERB ? verb_words : request_words;
 }
 

@@ -40,6 +40,8 @@ static u32 check_known_kinds(const struct tern_rule *rule)
 {
 	if (BIT(rule->fault) & PACKET_FAULTS)
 		return BIT(TERN_NR_PACKET_KINDS) - 1;
+	if (rule->fault == TERN_FAULT_STRICT)
+		return BIT(TERN_NR_STRICT_TRAITS) - 1;
 	return BIT(rule->fault == TERN_FAULT_VERB ? TERN_NR_VERB_KINDS : TERN_NR_REQUEST_KINDS) - 1;
 }
 
@@ -65,7 +67,7 @@ static int check_attributes(const struct tern_rule *rule, struct netlink_ext_ack
 		return refuse_rule("every and probability both say how often; give one of them");
 	if (rule_has_both(rule, RULE_BIT(CONSUMER), RULE_BIT(PID) | RULE_BIT(COMMAND)))
 		return refuse_rule("a kernel consumer has no pid and no command");
-	if (rule->given & RULE_BIT(KINDS) && rule->fault != TERN_FAULT_STRICT &&
+	if (rule->given & RULE_BIT(KINDS) &&
 	    (!rule->kinds || rule->kinds & ~check_known_kinds(rule)))
 		return refuse_rule("the rule's kinds are not among those of its fault");
 	if (rule->given & RULE_BIT(CONSUMER) && rule->dev && rule->dev->driver->programs_only)
@@ -83,6 +85,15 @@ static int check_verb(const struct tern_rule *rule, struct netlink_ext_ack *exta
 	if (rule->given & RULE_BIT(QP_TYPE) &&
 	    !(rule->kinds & (VERBS_ON_QPS | BIT(TERN_CALL_CREATE_QP))))
 		return refuse_rule("this verb has no type of QP");
+	return 0;
+}
+
+static int check_strict(const struct tern_rule *rule, struct netlink_ext_ack *extack)
+{
+	if (!rule->value || rule->value > TERN_STRICT_MAX_DELAY)
+		return refuse_rule("the delay of strict mode is from 1us to 100ms");
+	if (rule->given & RULE_BIT(QPN))
+		return refuse_rule("only a new QP can be strict; use comm and nth-qp");
 	return 0;
 }
 
@@ -130,6 +141,9 @@ static bool check_device_can(const struct tern_rule *rule, const struct tern_dev
 	case TERN_FAULT_REQUEST:
 		return check_transports_can_fail(rule, driver->transports) ||
 		       (driver->raw && check_transports_can_fail(rule, driver->raw->transports));
+	case TERN_FAULT_DROP:
+	case TERN_FAULT_REPEAT:
+		return !driver->over_stream;
 	case TERN_FAULT_SRQ_ERROR:
 	case TERN_FAULT_SRQ_LIMIT:
 		return dev->ibdev.ops.create_srq;
@@ -161,6 +175,8 @@ static int check_devices(const struct tern_rule *rule, struct netlink_ext_ack *e
 	if (rule->fault == TERN_FAULT_REQUEST)
 		return inject_refuse(extack, -EINVAL,
 				     "no such request can end with that status, on the selected devices and types of QP; ternctl(8) lists those that can");
+	if (BIT(rule->fault) & PACKET_FAULTS)
+		return refuse_rule("TCP would hide a lost or repeated frame; use delay or damage");
 	if (BIT(rule->fault) & DEVICE_FAULTS)
 		return refuse_rule("only a port with a subnet manager has that event");
 	return refuse_rule("no selected device has SRQs");
@@ -202,6 +218,8 @@ int tern_rule_check(const struct tern_rule *rule, struct netlink_ext_ack *extack
 		err = check_status(rule, extack);
 	if (!err && rule->fault == TERN_FAULT_VERB)
 		err = check_verb(rule, extack);
+	if (!err && rule->fault == TERN_FAULT_STRICT)
+		err = check_strict(rule, extack);
 	if (!err && rule->fault == TERN_FAULT_DELAY &&
 	    (!rule->value || rule->value > TERN_INJECT_MAX_DELAY))
 		err = refuse_rule("a delay is from 1 microsecond to 10 seconds");

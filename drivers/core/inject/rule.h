@@ -131,6 +131,7 @@ struct tern_rule {
  * @qp_type: the QP's type
  * @pid: the process, or 0 for a kernel consumer
  * @name: the process's command or the kernel consumer's module; NULL if the owner is unknown
+ * @unfit: a bit for each of @faults that this very thing cannot suffer
  * @fits: returns whether the thing can suffer a rule's fault; NULL if it always can
  */
 struct tern_subject {
@@ -146,6 +147,7 @@ struct tern_subject {
 	u32 qp_type;
 	u32 pid;
 	const char *name;
+	u32 unfit;
 	bool (*fits)(const struct tern_rule *rule, const struct tern_subject *subject);
 };
 
@@ -244,9 +246,11 @@ static inline bool tern_rule_strikes(const struct tern_rule *rule, struct tern_t
 /* Fills in the defaults of a rule whose attributes are in place. */
 static inline void tern_rule_complete(struct tern_rule *rule)
 {
-	if (!(rule->given & RULE_BIT(KINDS)) && rule->fault != TERN_FAULT_STRICT)
+	if (!(rule->given & RULE_BIT(KINDS)))
 		rule->kinds = BIT(rule->fault) & (BIT(TERN_FAULT_REQUEST) | EVENT_FAULTS) ?
 			      BIT(TERN_REQUEST_RECV) - 1 : U32_MAX;
+	if (!(rule->given & RULE_BIT(VALUE)) && rule->fault == TERN_FAULT_STRICT)
+		rule->value = TERN_STRICT_DELAY;
 	/* A fault that lasts would otherwise start again as soon as it had ended. */
 	if (!rule->count && (rule->nth || rule->duration) && !rule->every && !rule->chance)
 		rule->count = 1;

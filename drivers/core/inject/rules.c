@@ -174,11 +174,11 @@ struct tern_hit tern_rule_hit(const struct tern_rule *rule)
 static bool rule_count(struct tern_rule *rule, const struct tern_subject *subject,
 		       struct tern_hit *hit)
 {
-	bool draws = rule->chance || BIT(rule->fault) & PACKET_FAULTS;
+	bool draws = rule->chance || BIT(rule->fault) & (PACKET_FAULTS | BIT(TERN_FAULT_STRICT));
 	struct tern_tally *tally, *own;
 	u64 draw;
 
-	if (subject->fits && !subject->fits(rule, subject)) {
+	if (BIT(rule->fault) & subject->unfit || (subject->fits && !subject->fits(rule, subject))) {
 		rule->unfit++;
 		return false;
 	}
@@ -235,12 +235,13 @@ bool tern_inject_wants_packets(const struct tern_device *dev, enum tern_directio
 EXPORT_SYMBOL_GPL(tern_inject_wants_packets);
 
 bool tern_inject_packet(struct tern_device *dev, const struct tern_qp *qp,
-			enum tern_direction direction, enum tern_packet_kind kind,
+			enum tern_direction direction, enum tern_packet_kind kind, u32 unfit,
 			struct tern_hit *hit)
 {
 	struct tern_subject subject = tern_subject_of(dev, qp, PACKET_FAULTS, BIT(kind));
 
 	subject.direction = direction;
+	subject.unfit = unfit;
 	return tern_rules_consult(&subject, hit);
 }
 EXPORT_SYMBOL_GPL(tern_inject_packet);
@@ -251,4 +252,21 @@ bool tern_inject_is_strict(const struct tern_qp *qp, struct tern_hit *hit)
 
 	return tern_rules_consult(&subject, hit);
 }
-EXPORT_SYMBOL_GPL(tern_inject_is_strict);
+
+/* A CQ is no hit, so that a rule counts the QPs that it has made strict. */
+bool tern_inject_narrows_cqs(struct tern_device *dev)
+{
+	struct tern_subject subject = tern_subject_of(dev, NULL, BIT(TERN_FAULT_STRICT),
+						      BIT(TERN_STRICT_DEPTHS));
+	struct tern_owner owner = tern_current_owner();
+	struct tern_rule *rule;
+	bool selected = false;
+
+	subject.pid = owner.pid;
+	subject.name = owner.name;
+	rcu_read_lock();
+	list_for_each_entry_rcu(rule, &tern_rules, node)
+		selected |= tern_rule_selects(rule, &subject);
+	rcu_read_unlock();
+	return selected;
+}

@@ -14,6 +14,7 @@
  * indirect call.
  */
 #include <linux/bvec.h>
+#include <linux/delay.h>
 #include <linux/libnvdimm.h>
 #include <linux/net.h>
 
@@ -422,12 +423,43 @@ static __always_inline int buffer_write_span(void *memory, u32 len, void *arg)
 	return 0;
 }
 
+static bool buffer_ends_at(const struct tern_buffer *buf, u64 offset)
+{
+	for (u32 i = 0; i < buf->num_sge; i++)
+		offset -= buf->sge[i].length;
+	return !offset;
+}
+
+/*
+ * Strict mode's order of bytes: stores the last word of a write, and gives a program time to see
+ * it. The caller stores the rest.
+ */
+static noinline int buffer_write_tail_first(const struct tern_buffer *buf, u32 offset,
+					    const struct tern_piece *pieces, u32 len)
+{
+	struct buffer_writer writer = { pieces, len - sizeof(u64), sizeof(u64) };
+	int err;
+
+	while (writer.done >= writer.piece->len)
+		writer.done -= writer.piece++->len;
+	err = buffer_walk(buf, offset + len - sizeof(u64), sizeof(u64), buffer_write_span, &writer);
+	if (!err)
+		udelay(buf->side->tail_lead_us);
+	return err;
+}
+
 int tern_buffer_write(const struct tern_buffer *buf, u32 offset, const struct tern_piece *pieces,
 		      u32 len)
 {
 	struct buffer_writer writer = { pieces, 0, len, buf->side && buf->side->in_order };
-	int err = buffer_walk(buf, offset, len, buffer_write_span, &writer);
+	int err = 0;
 
+	if (unlikely(buf->side && buf->side->tail_lead_us) && len > sizeof(u64) &&
+	    buffer_ends_at(buf, (u64)offset + len)) {
+		err = buffer_write_tail_first(buf, offset, pieces, len);
+		writer.left -= sizeof(u64);
+	}
+	err = err ?: buffer_walk(buf, offset, writer.left, buffer_write_span, &writer);
 	if (likely(!err))
 		buffer_count_placed(buf, offset, len);
 	return err;

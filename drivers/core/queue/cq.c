@@ -7,6 +7,8 @@
 #include <tern_reasons/posts.h>
 #include <tern_reasons/inject.h>
 
+#include <tern/core/inject.h>
+
 #include "queue.h"
 
 /*
@@ -165,15 +167,17 @@ static int tern_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags reques
 	return missed;
 }
 
-static int cq_create_ring(struct ib_device *ibdev, struct tern_ring *ring, u32 depth,
+static int cq_create_ring(struct tern_cq *cq, struct tern_ring *ring, u32 depth,
 			  struct ib_udata *udata)
 {
-	int err = tern_check_range(ibdev, TERN_NAME_CQE, depth, 1, TERN_MAX_CQE);
+	int err = tern_check_range(cq->ibcq.device, TERN_NAME_CQE, depth, 1, TERN_MAX_CQE);
 
 	if (err)
 		return err;
 
 	*ring = tern_ring_for(udata, depth);
+	if (cq->narrow)
+		ring->withheld = tern_ring_capacity(ring) - depth;
 	err = ring->layout->create_cq(ring, udata);
 	if (err)
 		ring->layout->destroy(ring);
@@ -183,6 +187,7 @@ static int cq_create_ring(struct ib_device *ibdev, struct tern_ring *ring, u32 d
 static int tern_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 			  TERN_CREATE_CQ_ARG *arg)
 {
+	struct ib_udata *udata = tern_create_cq_udata(arg);
 	struct tern_cq *cq = to_tern_cq(ibcq);
 	int err;
 
@@ -191,7 +196,10 @@ static int tern_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr
 	if (err)
 		return err;
 
-	err = cq_create_ring(ibcq->device, &cq->ring, attr->cqe, tern_create_cq_udata(arg));
+	/* Kernel consumers share their CQs, which therefore belong to no rule. */
+	cq->narrow = tern_injecting() && udata && tern_layout_for(udata)->can_withhold &&
+		     tern_inject_narrows_cqs(to_tern_device(ibcq->device));
+	err = cq_create_ring(cq, &cq->ring, attr->cqe, udata);
 	if (err) {
 		tern_object_uncharge(ibcq->device, TERN_CQ);
 		return err;
@@ -214,7 +222,7 @@ static int tern_resize_user_cq(struct ib_cq *ibcq, TERN_RESIZE_CQ_DEPTH depth,
 	if (!tern_layout_for(udata)->move_entries)
 		return tern_refuse(ibcq->device, -EOPNOTSUPP, TERN_WHY(QUEUE_NOT_RESIZABLE, false));
 
-	err = cq_create_ring(ibcq->device, &ring, depth, udata);
+	err = cq_create_ring(cq, &ring, depth, udata);
 	if (err)
 		return err;
 

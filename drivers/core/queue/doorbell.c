@@ -30,7 +30,8 @@ static u32 doorbell_room_to_defer(struct tern_qp *qp)
 	u32 limit = min(TERN_GATHER_MAX_REQUESTS, sq->ring.mask / 2);
 	u32 count;
 
-	if (!sq->gathers || sq->signal_all || tern_qp_state(qp) != IB_QPS_RTS || !READ_ONCE(gather))
+	if (!sq->gathers || sq->signal_all || tern_qp_state(qp) != IB_QPS_RTS ||
+	    qp->strict || !READ_ONCE(gather))
 		return 0;
 	count = sq->ring.layout->count_deferrable(qp);
 	return count && count < limit ? limit - count : 0;

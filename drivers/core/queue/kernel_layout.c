@@ -93,6 +93,7 @@ static bool kernel_layout_discard(struct tern_ring *ring)
 const struct tern_layout tern_kernel_layout = {
 	.max_sge = TERN_MAX_SGE,
 	.max_inline = TERN_MAX_INLINE,
+	.can_withhold = true,
 	.create_cq = kernel_layout_create_cq,
 	.create_srq = kernel_layout_create_srq,
 	.create_qp = kernel_layout_create_qp,

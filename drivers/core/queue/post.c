@@ -104,7 +104,8 @@ static int post_add_send(struct tern_qp *qp, const struct ib_send_wr *wr)
 	if (wr->opcode > U8_MAX || wr->opcode == IB_WR_BIND_MW || wr->opcode == TERN_WR_FLUSH)
 		return tern_qp_refuse(qp, -EINVAL, TERN_WHY(OPCODE_NOT_POSTABLE, wr->opcode));
 	if (tern_kernel_ring_is_full(ring))
-		return tern_qp_refuse(qp, -ENOMEM, TERN_WHY(SEND_QUEUE_FULL, ring->mask));
+		return tern_qp_refuse(qp, -ENOMEM,
+				      TERN_WHY(SEND_QUEUE_FULL, tern_ring_capacity(ring)));
 
 	wqe->wr_id = wr->wr_id;
 	wqe->opcode = wr->opcode;
@@ -184,7 +185,7 @@ static __cold struct tern_why post_recv_why(const struct tern_ring *ring, u32 ma
 		return TERN_WHY(POST_BY_COMMAND);
 	if ((u32)wr->num_sge > max_sge)
 		return TERN_WHY(TOO_MANY_SGES, (u32)wr->num_sge, max_sge);
-	return TERN_WHY(RECV_QUEUE_FULL, is_srq, ring->mask);
+	return TERN_WHY(RECV_QUEUE_FULL, is_srq, tern_ring_capacity(ring));
 }
 
 /* Returns why tern_post_recv() has refused @wr. */

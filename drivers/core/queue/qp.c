@@ -177,6 +177,7 @@ static void qp_free_queues(struct tern_qp *qp)
 		qp->rq.ring.layout->destroy(&qp->rq.ring);
 	kvfree(qp->sq.wqes);
 	kfree(qp->rq.wqe);
+	tern_strict_detach(qp);
 }
 
 /*
@@ -280,7 +281,8 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	if (err)
 		goto free;
 
-	err = tern_layout_for(udata)->create_qp(qp, udata) ?: transport->create(qp);
+	err = tern_layout_for(udata)->create_qp(qp, udata) ?: tern_strict_attach(qp, &init->cap) ?:
+	      transport->create(qp);
 	if (err)
 		goto release_number;
 

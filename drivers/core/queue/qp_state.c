@@ -112,6 +112,8 @@ static void qp_begin_reset(struct tern_qp *qp)
 	}
 	spin_unlock_irqrestore(&qp->post_lock, flags);
 
+	if (qp->strict)
+		tern_strict_reset(qp, qp->sq.ring.head);
 	qp->sq.head = qp->sq.ring.head;
 	qp->sq.tail = qp->sq.ring.head;
 	tern_rq_reset(qp);

@@ -8,6 +8,7 @@
  *	post.c		the post verbs
  *	doorbell.c	a program's doorbell
  *	sq.c, rq.c	starting, completing and flushing requests
+ *	strict.c	strict mode
  *	srq.c		shared receive queues
  *	xrc.c		XRC domains, and the numbers of their SRQs
  *	cq.c		completion queues
@@ -48,6 +49,7 @@ struct tern_moderation {
  * @moderation: how notifications are delayed
  * @armed: the kind of completion that causes the next notification, or 0
  * @overflowed: a completion has been lost, and IB_EVENT_CQ_ERR has been raised
+ * @narrow: in strict mode, the ring holds exactly as many completions as were asked for
  * @ipi_pending: @ipi has been sent, and has not run yet
  * @busy: the number of notifications for which a kernel consumer still counts as busy
  * @cpu: the CPU of the CQ's completion vector
@@ -67,6 +69,7 @@ struct tern_cq {
 	struct tern_moderation moderation;
 	enum ib_cq_notify_flags armed;
 	bool overflowed;
+	bool narrow;
 	bool ipi_pending;
 	u8 busy;
 	int cpu;
@@ -138,6 +141,18 @@ void tern_sq_progress(struct tern_side *side);
 void tern_rq_progress(struct tern_side *side);
 void tern_rq_reset(struct tern_qp *qp);
 
+/* strict.c; all but the first two are only for a QP that has &tern_qp.strict */
+int tern_strict_attach(struct tern_qp *qp, const struct ib_qp_cap *asked);
+void tern_strict_detach(struct tern_qp *qp);
+void tern_strict_reset(struct tern_qp *qp, u32 index);
+void tern_strict_progress(struct tern_qp *qp);
+bool tern_strict_get_send(struct tern_qp *qp);
+bool tern_strict_take(struct tern_qp *qp, struct tern_send_wqe *wqe);
+void tern_strict_end_request(struct tern_qp *qp, const struct tern_send_wqe *wqe);
+void tern_strict_keep_slot(struct tern_qp *qp);
+bool tern_strict_takes_completion(struct tern_qp *qp, const struct tern_wc *wc);
+void tern_strict_blur_failure(const struct tern_qp *qp, struct ib_wc *wc);
+
 /* cq.c and srq.c */
 extern const struct ib_device_ops tern_cq_ops;
 extern const struct ib_device_ops tern_srq_ops;
@@ -195,7 +210,14 @@ static inline bool tern_ring_is_kernel(const struct tern_ring *ring)
 static inline bool tern_kernel_ring_is_full(const struct tern_ring *ring)
 {
 	/* This pairs with the release in kernel_ring_retire(), which gives a slot back. */
-	return ring->tail - smp_load_acquire(&ring->head) == ring->mask;
+	return ring->tail - smp_load_acquire(&ring->head) == ring->mask - ring->withheld;
+}
+
+/* Returns whether the entry with @index has been posted, given that all before it have. */
+static inline bool tern_kernel_ring_has(const struct tern_ring *ring, u32 index)
+{
+	/* This pairs with the release in tern_kernel_ring_publish(). */
+	return smp_load_acquire(&ring->tail) != index;
 }
 
 static inline void tern_kernel_ring_publish(struct tern_ring *ring)

@@ -58,6 +58,8 @@ void tern_rq_complete(struct tern_qp *qp, struct tern_wc *completion)
 		}
 		if (wc->status == IB_WC_LOC_LEN_ERR)
 			tern_count(qp->dev, TERN_RESP_LOCAL_LENGTH_ERROR);
+		if (qp->strict)
+			tern_strict_blur_failure(qp, wc);
 	}
 
 	qp->rq.taken = false;

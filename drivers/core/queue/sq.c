@@ -79,7 +79,7 @@ static struct tern_send_wqe *sq_get_request(struct tern_qp *qp)
 	lockdep_assert_held(&sq->side.lock);
 
 	if (sq->tail - sq->head > min(sq->mask, MAX_IN_PROGRESS - 1) ||
-	    !sq->ring.layout->get_send(qp, wqe))
+	    !(unlikely(qp->strict) ? tern_strict_get_send(qp) : sq->ring.layout->get_send(qp, wqe)))
 		return NULL;
 	sq->tail++;
 	return wqe;
@@ -101,7 +101,8 @@ bool tern_sq_take(struct tern_qp *qp, struct tern_send_wqe *wqe)
 {
 	lockdep_assert_held(&qp->sq.side.lock);
 
-	if (!qp->sq.ring.layout->get_send(qp, wqe))
+	if (!(unlikely(qp->strict) ? tern_strict_take(qp, wqe) :
+				     qp->sq.ring.layout->get_send(qp, wqe)))
 		return false;
 	sq_admit_request(qp, wqe);
 	return true;
@@ -182,6 +183,11 @@ static void sq_add_completion(struct tern_qp *qp, const struct tern_send_wqe *wq
 		else
 			wc.ib.vendor_err = wqe->reason;
 	}
+	if (unlikely(qp->strict)) {
+		if (tern_strict_takes_completion(qp, &wc))
+			return;
+		tern_strict_blur_failure(qp, &wc.ib);
+	}
 	/* The slot is freed first, since a consumer that sees the completion may post at once. */
 	if (retire)
 		qp->sq.ring.layout->retire_send(&qp->sq.ring);
@@ -221,10 +227,14 @@ void tern_sq_complete(struct tern_qp *qp)
 	lockdep_assert_held(&sq->side.lock);
 
 	trace_tern_complete(qp, wqe->wr_id, wqe->status, wqe->length);
+	if (unlikely(qp->strict))
+		tern_strict_end_request(qp, wqe);
 	if (unlikely(wqe->status != IB_WC_SUCCESS))
 		sq_stop_on_error(qp, wqe);
 	if (wqe->status != IB_WC_SUCCESS || sq->signal_all || wqe->flags & IB_SEND_SIGNALED)
 		sq_add_completion(qp, wqe, true);
+	else if (unlikely(qp->strict))
+		tern_strict_keep_slot(qp);
 	else
 		sq->ring.layout->retire_send(&sq->ring);
 }
@@ -262,6 +272,8 @@ void tern_sq_progress(struct tern_side *side)
 		qp->sq.quiet = false;
 		qp->sq.ring.layout->set_quiet(&qp->sq.ring, 0);
 	}
+	if (unlikely(qp->strict))
+		tern_strict_progress(qp);
 	if (tern_qp_sends(qp))
 		qp->transport->send(qp);
 

@@ -239,6 +239,7 @@ static void hca_release(struct tern_device *dev)
 {
 	struct fabric_hca *ib = to_fabric_hca(&dev->ibdev);
 
+	tern_link_drop_delayed(&ib->hca.link);
 	rtnl_lock();
 	fabric_node_release(&ib->node);
 	rtnl_unlock();

@@ -3,6 +3,7 @@
 #include <tern/compat.h>
 #include <tern/core/crc32.h>
 
+#include "fault.h"
 #include "writer.h"
 
 /* Returns the ICRC's register after the headers, and adds the ID tag if that is agreed. */
@@ -17,6 +18,13 @@ static u32 ibta_header_crc(struct tern_flow *flow, u8 *header, u32 header_len, u
 		variant = (variant & ~TERN_BTH_ID_TAG) | ((flow->ip_id + index) & TERN_BTH_ID_TAG);
 	header[TERN_BTH_VARIANT_BYTE] = variant;
 	return crc;
+}
+
+void tern_seal_packet(struct tern_flow *flow, u8 *packet, u32 len)
+{
+	u32 covered = len - TERN_ICRC_LEN;
+
+	put_unaligned_le32(~ibta_header_crc(flow, packet, covered, len, 0), packet + covered);
 }
 
 /* Writes all the headers, then all the payloads with one check of the key, then the ICRCs. */
@@ -64,16 +72,35 @@ static int ibta_write_packets(struct tern_burst *burst, u8 *at, const struct ter
 	return 0;
 }
 
+/* A flow of this transport has the task of its QP's side. */
+static noinline void ibta_commit_at_risk(struct tern_burst *burst, const struct tern_packet *pkt,
+					 u8 *at)
+{
+	struct tern_qp *qp = container_of(burst->flow->task, struct tern_side, task)->qp;
+
+	tern_burst_commit_at_risk(burst, &(struct tern_outbound) {
+		.qp = qp,
+		.kind = ibta_packet_kind(pkt),
+		.psn = pkt->psn & TERN_BTH_PSN,
+		.bytes = at + burst->flow->link_header_len,
+		.len = tern_packet_len(pkt),
+		.header_len = tern_header_len(pkt->traits),
+		.src_qpn = qp->qpn,
+		.dest_qpn = qp->attr.dest_qp_num,
+	});
+}
+
 int tern_burst_add_batch(struct tern_burst *burst, const struct tern_packet *pkt, u32 count,
 			 const struct tern_buffer *buf, u32 offset)
 {
 	u32 len = burst->flow->link_header_len + tern_packet_len(pkt) +
 		  burst->flow->link_trailer_len;
+	bool at_risk = tern_packets_may_suffer(burst->flow->link->dev, TERN_OUTBOUND);
 	u8 *at;
 	int err;
 
 	if (count > 1)
-		count = min(count, tern_batch_limit(len));
+		count = at_risk ? 1 : min(count, tern_batch_limit(len));
 	at = tern_burst_reserve(burst, len, &count);
 	if (!at)
 		return 1;
@@ -81,6 +108,9 @@ int tern_burst_add_batch(struct tern_burst *burst, const struct tern_packet *pkt
 	err = ibta_write_packets(burst, at + burst->flow->link_header_len, pkt, count, buf, offset);
 	if (err)
 		return err;
-	tern_burst_commit(burst, len, count);
+	if (at_risk)
+		ibta_commit_at_risk(burst, pkt, at);
+	else
+		tern_burst_commit(burst, len, count);
 	return count;
 }

@@ -29,6 +29,9 @@ static inline u32 tern_batch_limit(u32 packet_len)
 int tern_burst_add_batch(struct tern_burst *burst, const struct tern_packet *pkt, u32 count,
 			 const struct tern_buffer *buf, u32 offset);
 
+/* This is the transport's &tern_link.seal. */
+void tern_seal_packet(struct tern_flow *flow, u8 *packet, u32 len);
+
 /* Adds a packet that cannot fail to be read: it has no payload, or an inline one. */
 static inline void tern_burst_add(struct tern_burst *burst, const struct tern_packet *pkt,
 				  const struct tern_buffer *buf)

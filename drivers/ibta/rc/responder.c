@@ -6,6 +6,8 @@
  * Receiving a packet only notes what is owed. tern_rc_respond() sends that once the whole burst
  * has been received, so a burst gets one ACK.
  */
+#include <tern/core/strict.h>
+
 #include "responder.h"
 
 /* The RNR timer's code for 655 ms. */
@@ -115,6 +117,9 @@ void tern_rc_respond(struct tern_hca_qp *q)
 		resp->ops->drain_backlog(q);
 	if (unlikely(resp->retry_due))
 		tern_rc_watch_no_receive(q);
+	if (unlikely(q->qp.strict) && !list_empty(&resp->responses) &&
+	    tern_strict_puts_off_response(&q->qp))
+		return;
 
 	tern_burst_begin(&burst, resp->flow, q->slice_budget);
 	if ((list_empty(&resp->responses) || tern_rc_send_responses(q, &burst)) &&

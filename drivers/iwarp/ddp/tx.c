@@ -205,6 +205,14 @@ int ddp_tx_add_last(struct ddp_tx *tx, struct iwarp_frame *frame, const void *by
 	return ddp_tx_write_frame(tx, chunk, frame, &(struct tern_buffer) { .bytes = bytes }, 0);
 }
 
+void ddp_tx_flip_bit(struct ddp_tx *tx, u32 bit)
+{
+	const struct bio_vec *vec = &tx->vecs[tx->count - 1];
+	u8 *last = page_address(vec->bv_page) + vec->bv_offset + vec->bv_len - 1;
+
+	*(last - bit / BITS_PER_BYTE) ^= BIT(bit % BITS_PER_BYTE);
+}
+
 /* Removes @len bytes from the front of the batch, and drops their references. */
 static void ddp_tx_advance(struct ddp_tx *tx, u32 len)
 {

@@ -89,6 +89,9 @@ int ddp_tx_add_zero_copy(struct ddp_tx *tx, struct iwarp_frame *frame,
 int ddp_tx_add_last(struct ddp_tx *tx, struct iwarp_frame *frame, const void *bytes,
 		    u32 len);
 
+/* Damages the newest frame, which must be a copied one. @bit counts back from the frame's end. */
+void ddp_tx_flip_bit(struct ddp_tx *tx, u32 bit);
+
 /**
  * ddp_tx_push() - give TCP as much of the batch as it will take
  * @tx: the batch

@@ -9,6 +9,9 @@
  * presented again, as after a page fault. A handler that returns an error has failed the QP, with
  * the reason. Both of the QP's sides and the socket are locked.
  */
+#include <tern/core/strict.h>
+#include <tern_reasons/strict.h>
+
 #include "qp.h"
 
 /*
@@ -238,6 +241,8 @@ static int rdmap_await_recv_wqe(struct iwarp_qp *q, const struct iwarp_frame *fr
 		q->resp.no_buffer_since = ktime_get();
 		tern_count(q->qp.dev, TERN_OUT_OF_BUFFER);
 	}
+	if (tern_strict_has(&q->qp, TERN_STRICT_RECEIVES))
+		return rdmap_refuse(q, IWARP_NO_BUFFER, TERN_WHY(STRICT_NO_RECEIVE));
 	waited = ktime_us_delta(ktime_get(), q->resp.no_buffer_since);
 	if (waited > MAX_RECV_WAIT_US)
 		return rdmap_refuse(q, IWARP_NO_BUFFER,

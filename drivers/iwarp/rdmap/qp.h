@@ -9,6 +9,7 @@
 #ifndef TERN_IWARP_RDMAP_QP_H
 #define TERN_IWARP_RDMAP_QP_H
 
+#include <tern/core/inject.h>
 #include <tern/core/qp.h>
 
 #include "../ddp/stream.h"
@@ -53,6 +54,7 @@ enum iwarp_stage {
  * @rtr_read_pending: the oldest pending READ is the RTR message, which has no work request
  * @use_zero_copy: long SENDs and WRITEs are sent without a copy
  * @zero_copies: a &struct iwarp_zero_copy for each incomplete zero-copy request, oldest first
+ * @batch_due: if not 0, an injected fault keeps the batch from TCP until this time
  */
 struct iwarp_requester {
 	u32 next;
@@ -72,6 +74,7 @@ struct iwarp_requester {
 	bool rtr_read_pending;
 	bool use_zero_copy;
 	struct list_head zero_copies;
+	ktime_t batch_due;
 };
 
 /* A request of the peer's that awaits its response. Its opcode says which member is valid. */
@@ -98,6 +101,8 @@ struct iwarp_request {
  * @original: the value that it has fetched
  * @mask: the number of entries in @requests, a power of two, less one
  * @requests: a ring of the READ and atomic requests from @response_msn on, indexed by MSN
+ * @frame_due: if not 0, the rules of injected faults have seen the next frame, and it is executed
+ *	no earlier than this
  */
 struct iwarp_responder {
 	u32 send_msn;
@@ -113,6 +118,7 @@ struct iwarp_responder {
 	u64 original;
 	u32 mask;
 	struct iwarp_request *requests;
+	ktime_t frame_due;
 };
 
 /**
@@ -176,8 +182,16 @@ static inline bool iwarp_qp_has_stock_provider(const struct tern_qp *qp)
 	return qp->sq.ring.layout == qp->dev->driver->layout;
 }
 
+/* fault.c */
+void rdmap_risk_sent_frame(struct iwarp_qp *q, const struct iwarp_frame *frame);
+bool rdmap_batch_is_delayed(struct iwarp_qp *q);
+int rdmap_risk_received_frame(struct iwarp_qp *q, const struct mpa_fpdu *fpdu);
+
+/* Counts the frame that has just been added to the batch, also in the rules of injected faults. */
 static inline void rdmap_count_sent_frame(struct iwarp_qp *q, const struct iwarp_frame *frame)
 {
+	if (tern_injecting())
+		rdmap_risk_sent_frame(q, frame);
 	tern_count(q->qp.dev, TERN_SENT_PKTS);
 	tern_count_add(q->qp.dev, TERN_SENT_BYTES,
 		       mpa_fpdu_len(iwarp_header_len(frame->opcode) + frame->payload_len));

@@ -82,6 +82,7 @@ static bool rdmap_receive_frame(struct iwarp_qp *q, const struct mpa_fpdu *fpdu)
 	if (unlikely(!q->got_first_frame))
 		rdmap_note_first_frame(q, &frame);
 	mpa_rx_advance(&q->stream->rx, fpdu);
+	q->resp.frame_due = 0;
 	tern_count(q->qp.dev, TERN_RCVD_PKTS);
 	tern_count_add(q->qp.dev, TERN_RCVD_BYTES, fpdu->len);
 	return tern_qp_sends(&q->qp);
@@ -96,8 +97,10 @@ static bool rdmap_receive_frames(struct iwarp_qp *q)
 	for (frames = 0; frames < SLICE_FRAMES && bytes < SLICE_BYTES; frames++) {
 		int err = mpa_rx_peek(&q->stream->rx, q->terms.crc, &fpdu);
 
-		if (err == -EAGAIN)
-			return true;
+		if (!err && (tern_injecting() || unlikely(q->resp.frame_due)))
+			err = rdmap_risk_received_frame(q, &fpdu);
+		if (err == -EAGAIN || err == -EBUSY)
+			return err == -EAGAIN;
 		if (err) {
 			rdmap_refuse_fpdu(q, &fpdu, err);
 			return false;

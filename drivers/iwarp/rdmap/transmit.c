@@ -401,6 +401,8 @@ static bool rdmap_push_batch(struct iwarp_qp *q, bool more)
 
 	if (!stream->tx.len)
 		return true;
+	if (unlikely(q->req.batch_due) && rdmap_batch_is_delayed(q))
+		return false;
 	if (tern_port_is_cut(q->qp.dev) || !iwarp_qp_lock_socket(q, sk))
 		return false;
 	err = ddp_tx_push(&stream->tx, sk, more);

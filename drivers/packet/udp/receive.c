@@ -124,6 +124,7 @@ bool tern_udp_parse(const struct sk_buff *skb, struct tern_frame *frame,
 						skb->len - sizeof(struct udphdr);
 	arrival->entropy = tern_frame_source_port(frame) & TERN_ENTROPY_MASK;
 	arrival->congested = INET_ECN_is_ce(arrival->av.tclass);
+	arrival->delayed = false;
 	arrival->ip_id = frame->id;
 	arrival->link_header_len = 0;
 	arrival->link_trailer_len = 0;

@@ -72,5 +72,6 @@ const struct rdma_stat_desc srd_counters[] = {
 	TERN_COUNTER("rx_no_session", SRD_RX_NO_SESSION),
 	TERN_COUNTER("peers_refused", SRD_PEERS_REFUSED),
 	TERN_COUNTER("rx_unknown_peer", SRD_RX_UNKNOWN_PEER),
+	TERN_COUNTER("injected_packet_faults", TERN_INJECTED_PACKET_FAULTS),
 	{}
 };

@@ -5,6 +5,7 @@
 
 #include <tern/packet/burst.h>
 #include <tern/packet/cursor.h>
+#include <tern/packet/fault.h>
 
 #include "../device/device.h"
 
@@ -57,6 +58,10 @@ static inline struct ib_sge srd_range_to_sge(const struct srd_range *range)
 		be64_to_cpu(range->addr), be32_to_cpu(range->length), be32_to_cpu(range->key)
 	};
 }
+
+/* fault.c: tern_burst_commit_at_risk() and tern_packet_survives(), for packets of @len bytes */
+void srd_burst_commit_at_risk(struct tern_burst *burst, void *packet, u32 header_len, u32 len);
+bool srd_rx_survives(const struct srd_rx *rx, u32 len);
 
 extern const struct tern_link_ops srd_link_ops;
 

@@ -89,7 +89,8 @@ bool srd_rx_next(struct srd_rx *rx)
 			srd_drop_unknown_kind(rx);
 		else if (srd_rx_is_write(rx) && !srd_write_is_sound(&rx->write, rx->len))
 			srd_drop_inconsistent(rx);
-		else
+		else if (!tern_packets_may_suffer(&rx->srd->dev, TERN_INBOUND) ||
+			 srd_rx_survives(rx, len))
 			return true;
 	}
 	return false;

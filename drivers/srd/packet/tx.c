@@ -38,6 +38,7 @@ static bool srd_link_transmit(struct tern_flow *flow, struct sk_buff *skb, u32 p
 }
 
 const struct tern_link_ops srd_link_ops = {
+	.flow_size = sizeof(struct tern_udp_flow),
 	.headroom = TERN_UDP_HEADROOM,
 	.open_flow = srd_link_open_flow,
 	.steer = tern_udp_steer,
@@ -83,7 +84,10 @@ static __always_inline int srd_burst_add_packet(struct tern_burst *burst, const 
 			return err;
 	}
 	put_unaligned_le32(~payload.crc, payload.bytes + len);
-	tern_burst_commit(burst, packet_len, 1);
+	if (tern_packets_may_suffer(burst->flow->link->dev, TERN_OUTBOUND))
+		srd_burst_commit_at_risk(burst, at, header_len, packet_len);
+	else
+		tern_burst_commit(burst, packet_len, 1);
 	return 0;
 }
 

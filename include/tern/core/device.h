@@ -62,6 +62,7 @@ enum tern_object {
  * @trains_link: the driver decides the port's state, which otherwise follows the interface; see
  *	tern_port_update()
  * @programs_only: its devices serve no kernel consumers, and have no on-demand paging
+ * @over_stream: its packets travel in a reliable stream, which hides a loss or a repeat
  * @resolve: fills in a zeroed address vector for a handle or a QP, and may not sleep. If this is
  *	NULL, its devices have no address handles, and their QPs take no address.
  * @cut_port: does what the link type needs, beyond tern_port_is_cut(), when an injected outage begins
@@ -85,6 +86,7 @@ struct tern_driver {
 	u32 last_key;
 	bool trains_link;
 	bool programs_only;
+	bool over_stream;
 	int (*resolve)(struct tern_device *dev, const struct rdma_ah_attr *attr,
 		       struct tern_av *av);
 	void (*cut_port)(struct tern_device *dev, bool cut);

@@ -52,15 +52,19 @@ bool tern_inject_wants_packets(const struct tern_device *dev, enum tern_directio
  * @qp: the device's own QP that the packet is from or for, or NULL. It need not be locked.
  * @direction: which way the packet goes
  * @kind: the kind of packet
+ * @unfit: a bit for each &enum tern_fault that this packet cannot suffer
  * @hit: receives the fault of the oldest rule that hits the packet
  *
  * Return: whether a rule hits the packet.
  */
 bool tern_inject_packet(struct tern_device *dev, const struct tern_qp *qp,
-			enum tern_direction direction, enum tern_packet_kind kind,
+			enum tern_direction direction, enum tern_packet_kind kind, u32 unfit,
 			struct tern_hit *hit);
 
 /* Returns whether a rule asks for strict mode for a QP, and if so fills in @hit. */
 bool tern_inject_is_strict(const struct tern_qp *qp, struct tern_hit *hit);
+
+/* Returns whether strict mode gives this process's CQs exactly the depth that it asks for. */
+bool tern_inject_narrows_cqs(struct tern_device *dev);
 
 #endif /* TERN_INJECT_H */

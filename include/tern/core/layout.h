@@ -63,6 +63,7 @@ static inline struct tern_ucontext *tern_udata_context(struct ib_udata *udata)
  * @tail: the layout's count of the entries that have entered the ring
  * @limit: the layout's value of @tail up to which the ring is known to have room
  * @flags: private to the layout
+ * @withheld: the number of slots that strict mode keeps empty
  *
  * No member is ever read back from memory that a program can write.
  */
@@ -77,6 +78,7 @@ struct tern_ring {
 	u32 tail;
 	u32 limit;
 	u32 flags;
+	u32 withheld;
 };
 
 static inline void *tern_ring_slot(const struct tern_ring *ring, u32 index)
@@ -119,6 +121,8 @@ static inline struct tern_dm *to_tern_dm(struct ib_dm *ibdm)
  * @max_inline: the most bytes of inline data that a request can have
  * @last_ah: the highest number that an address handle can have
  * @uses_every_slot: a full ring has an entry in every slot. Otherwise one slot stays empty.
+ * @can_withhold: QPs' rings and CQs obey &tern_ring.withheld. An empty send or receive ring does so
+ *	after @discard.
  * @every_verb: the provider can use all that a device offers. Otherwise its contexts are not told
  *	about the capabilities that no stock provider can use.
  * @reports_sender_ah: a receive completion names its sender by the number of an address handle.
@@ -184,6 +188,7 @@ struct tern_layout {
 	u32 max_inline;
 	u32 last_ah;
 	bool uses_every_slot;
+	bool can_withhold;
 	bool every_verb;
 	bool reports_sender_ah;
 	bool hides_wr_ids;
@@ -219,7 +224,7 @@ struct tern_layout {
 
 static inline u32 tern_ring_capacity(const struct tern_ring *ring)
 {
-	return ring->mask + ring->layout->uses_every_slot;
+	return ring->mask + ring->layout->uses_every_slot - ring->withheld;
 }
 
 /**

@@ -21,6 +21,7 @@
 #include <tern/core/wqe.h>
 
 struct tern_srq;
+struct tern_strict;
 struct tern_user;
 struct tern_xrcd;
 
@@ -46,6 +47,8 @@ struct tern_traffic {
  * @traffic: the totals that "rdma resource" shows
  * @flushing: the side's last slice has left requests that are still to be flushed
  * @in_order: the side stores the bytes of a message in ascending order; see tern_buffer_write()
+ * @tail_lead_us: if not 0, the side stores a buffer's last word this long before the bytes that
+ *	came with it. Only strict mode does so.
  */
 struct tern_side {
 	spinlock_t lock; /* the send side's comes first */
@@ -56,6 +59,7 @@ struct tern_side {
 	struct tern_traffic traffic;
 	bool flushing;
 	bool in_order;
+	u8 tail_lead_us;
 };
 
 /**
@@ -141,6 +145,7 @@ struct tern_rq {
  * @pd: the PD that the keys in requests must belong to, whether they are the consumer's or the
  *	peer's. An XRC target QP has the PD of its present SRQ, or NULL.
  * @user: the user for whom the QP works; NULL for a kernel consumer
+ * @strict: the state of strict mode, or NULL; see <tern/core/strict.h>
  * @qpn: the QP number
  * @type: the QP type, as in @transport
  * @state: the QP state. Changing it takes both sides' locks, but either side alone may enter an
@@ -173,6 +178,7 @@ struct tern_qp {
 	struct ib_qp *ibqp;
 	struct ib_pd *pd;
 	struct tern_user *user;
+	struct tern_strict *strict;
 	u32 qpn;
 	enum ib_qp_type type;
 	enum ib_qp_state state;

@@ -14,16 +14,18 @@
 #include <linux/skbuff.h>
 #include <tern/core/device.h>
 #include <tern/packet/counters.h>
+#include <tern/packet/delay.h>
 #include <tern/packet/flow.h>
 #include <tern/recovery/dcqcn.h>
 
 /**
  * struct tern_arrival - how a burst arrived; the first member of the link layer's own structure
  * @av: the burst's addresses, as its sender saw them. If they are local, the burst came by
- *	loopback, and no structure of the link layer surrounds this one.
+ *	loopback or is @delayed, and no structure of the link layer surrounds this one.
  * @packet_len: the length of each packet but the last, without the link header and trailer
  * @entropy: the entropy that the sender chose
  * @congested: the burst arrived with an ECN mark
+ * @delayed: the burst is one packet that an injected fault has held back after its CRC check
  * @ip_id: the low byte of the IPv4 ID that the burst arrived with
  * @link_header_len: the length of the link layer's header before each packet
  * @link_trailer_len: the length of the link layer's trailer after each packet
@@ -33,6 +35,7 @@ struct tern_arrival {
 	u32 packet_len;
 	u16 entropy;
 	bool congested;
+	bool delayed;
 	u8 ip_id;
 	u8 link_header_len;
 	u8 link_trailer_len;
@@ -81,16 +84,21 @@ struct tern_link_ops {
  * @ops: the device's link layer
  * @receive: the transport's handler for a burst that came by loopback. It is called in a softirq
  *	and under RCU, and does not consume the skb.
+ * @seal: gives the first packet of a flow's next burst its CRC anew, once an injected fault has
+ *	delayed the packet. NULL if the CRC covers none of the link layer's headers.
  * @line_rate: the link's speed in Mb/s, as the link layer last found it; 0 if unknown
  * @txqs: private: the device's transmit queues on each CPU
+ * @delays: private: the packets that injected faults have delayed
  */
 struct tern_link {
 	struct tern_device *dev;
 	const struct tern_link_ops *ops;
 	void (*receive)(struct tern_link *link, struct sk_buff *skb, u32 offset,
 			struct tern_arrival *arrival);
+	void (*seal)(struct tern_flow *flow, u8 *packet, u32 len);
 	u32 line_rate;
 	struct tern_txq_set __percpu *txqs;
+	struct tern_delay_line delays;
 };
 
 /*
@@ -99,6 +107,12 @@ struct tern_link {
  */
 int tern_link_create(struct tern_link *link);
 void tern_link_destroy(struct tern_link *link);
+
+/*
+ * Drops the link's delayed packets, and takes no more. A driver calls this before it releases what
+ * its transmit operation uses. The link may be zeroed. tern_link_destroy() must follow.
+ */
+void tern_link_drop_delayed(struct tern_link *link);
 
 /* Gives @to, a link of this host, a copy of a multicast packet that @flow is transmitting. */
 void tern_link_loop_back(struct tern_link *to, struct tern_flow *flow, struct sk_buff *skb);
