@@ -23,7 +23,7 @@ kunit:
 network: $(BIN)/network-cases $(BIN)/verbs-cases ternctl
 protocols: $(BIN)/srd-cases $(BIN)/verbs-cases ternctl
 robustness: $(BIN)/hoard $(BIN)/robustness-cases $(BIN)/srd-cases $(BIN)/verbs-cases ternctl
-tools: $(BIN)/old-librxe.so $(BIN)/verbs-cases benchmarks loading ternctl
+tools: $(BIN)/old-librxe.so $(BIN)/srd-cases $(BIN)/verbs-cases benchmarks loading ternctl
 verbs: loading $(BIN)/verbs-cases ternctl
 
 objects = $(patsubst %.c,$(O)/objects/%.o,$1)
