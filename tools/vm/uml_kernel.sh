@@ -6,8 +6,9 @@
 
 # uml_kernel debug|native|run
 uml_kernel() {
-	local configs=("$TOP"/tools/vm/configs/{uml,"$1"}.config) patches=("$TOP"/tools/vm/patches/*.patch) series key
+	local configs=("$TOP"/tools/vm/configs/{uml,full,"$1"}.config) patches=("$TOP"/tools/vm/patches/*.patch) series key
 
+	[[ $1 != native ]] || unset 'configs[1]'
 	[[ ! -d $TOP/tools/vm/patches/$1 ]] || patches+=("$TOP/tools/vm/patches/$1"/*.patch)
 	series=$(newest_series)
 	# The host's gcc builds this kernel, and its modules must come from the same gcc.
