@@ -7,7 +7,7 @@ newest_series() {
 	all_series | tail -n1
 }
 
-# all_series: prints each X.Y for which Debian has headers, oldest first.
+# all_series: prints each X.Y for which Debian has a kernel, oldest first.
 all_series() {
 	local dir
 
@@ -27,10 +27,11 @@ suite_of() {
 	esac
 }
 
-# releases SUITE SERIES [FLAVOUR]: the uname -r of each such kernel that has headers, oldest first.
+# releases SUITE SERIES [FLAVOUR]: the uname -r of each such kernel that has both headers and an image, oldest
+# first. Debian publishes a new kernel's headers some days before its signed image.
 releases() {
-	suite_apt "$1" apt-cache pkgnames linux-headers- |
-		sed -nE "s/^linux-headers-($2\.[0-9]+(-[0-9]+|\+deb[0-9]+)-${3:-amd64})$/\1/p" | sort -V
+	suite_apt "$1" apt-cache pkgnames linux- |
+		sed -nE "s/^linux-(headers|image)-($2\.[0-9]+(-[0-9]+|\+deb[0-9]+)-${3:-amd64})$/\2/p" | sort -V | uniq -d
 }
 
 # compilers SUITE [PACKAGE]: prints the tree of that suite's gcc, with the libraries of Kbuild's programs.
@@ -79,7 +80,7 @@ unpack_headers() {
 	local release headers tools triplet=x86_64-linux-gnu
 
 	release=$(releases "$1" "$2" "$3" | tail -n1)
-	[[ $release ]] || die "Debian's ${1%:*} has no headers for Linux $2"
+	[[ $release ]] || die "Debian's ${1%:*} has no Linux $2"
 	headers=linux-headers-$release
 	# shellcheck disable=SC2046 # lists of names
 	unpack "$1" root "$headers" $(depends "$1" "$headers" '^linux-(headers|base)-[0-9]')
