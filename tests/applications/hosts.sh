@@ -27,7 +27,7 @@ on() {
 
 # host_counter HOST NAME: prints a counter of that host's device.
 host_counter() {
-	on "$1" own_counter "$2"
+	on "$1" own_counter "$2" </dev/null
 }
 
 own_counter() {

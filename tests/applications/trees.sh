@@ -44,11 +44,12 @@ against() {
 }
 
 # compiled TREE SOURCE [FLAG...]: prints the path of the program that this file of C, or of C++ if its name
-# ends in .cc, becomes in TREE. The program is under build/, and is made again only after a change.
+# ends in .cc, becomes in TREE. The program is under build/, and is made again only after a change
+# to the file or to a header beside it.
 compiled() {
 	local name=${2##*/} key program
 
-	key=$({ echo "$*"; cat "$2"; } | digest)
+	key=$({ echo "$*"; cat "$2"; find "$(dirname "$2")" -maxdepth 1 -name '*.h' -exec cat {} +; } | digest)
 	program=$TOP/build/applications/$key/${name%.*}
 	if [[ ! -e $program ]]; then
 		mkdir -p "${program%/*}"
