@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Finds out why a key was refused. The data path only learns that an access failed, and its caller
- * then has this file examine the key again. A key of another PD may be another user's, so nothing
- * more is said about such a key.
+ * then has this file examine the key again. Another user's key counts as no key at all, so that the
+ * reasons are no way to search for keys.
  */
 #include "key.h"
 
@@ -17,7 +17,7 @@ struct tern_why tern_key_check_pd(const struct tern_key *key, struct ib_pd *pd, 
 {
 	if (key->pd == pd)
 		return TERN_NOTHING_WRONG;
-	if (key->pd && key->value == value)
+	if (key->pd && key->value == value && to_tern_pd(key->pd)->user == to_tern_pd(pd)->user)
 		return TERN_WHY(KEY_OF_OTHER_PD, buffer, value);
 	return TERN_WHY(KEY_UNKNOWN, buffer, value);
 }

@@ -103,6 +103,20 @@ CASE(each_fault_of_a_key_has_its_sentence)
 	expect_why("a request was flushed, 7 times: * ERR state * SEND_REQUEST_FAILED");
 }
 
+CASE(the_key_of_another_user_is_unknown)
+{
+	struct pair *p = open_pair();
+	struct ibv_pd *pd;
+	__u32 key;
+
+	/* A PD belongs to the real user who allocates it. */
+	check_eq(setresuid(1, -1, -1), 0);
+	pd = ibv_alloc_pd(p->a.context);
+	check_eq(setresuid(0, -1, -1), 0);
+	key = register_memory(&p->a, pd, ALL_RIGHTS)->lkey;
+	send_with(p, (struct ibv_sge){ (uintptr_t)p->a.memory, 8, key }, TERN_REASON_KEY_UNKNOWN);
+}
+
 static void bind_window(struct pair *p, struct ibv_mw *mw, struct ibv_mr *mr, __u64 length,
 			unsigned int rights)
 {
