@@ -147,7 +147,7 @@ void why_print(struct ibv_context *context)
 		print_safely(to_context(context), false);
 }
 
-/* Any records from before the first context are those of an earlier program with this PID. */
+/* Any records from before the first context are those of a program that has called exec(). */
 void why_add_context(struct ibv_context *context)
 {
 	struct tern_why_record record;

@@ -45,6 +45,8 @@ static u64 last_serial;
 
 static bool log_shows(const struct tern_log_reader *reader, const struct tern_owner *owner)
 {
+	if (owner->pid && owner->start_time < reader->since)
+		return false;
 	if (reader->pid)
 		return owner->pid == reader->pid;
 	return !owner->pid || !reader->pid_ns || owner->pid_ns == reader->pid_ns;
@@ -110,7 +112,7 @@ static bool log_is_repeat(const struct log_entry *entry, const struct tern_owner
 
 	if (old->reason != record->reason || old->qpn != record->qpn ||
 	    old->status != record->status || entry->owner.pid != owner->pid ||
-	    strcmp(old->device, record->device))
+	    entry->owner.start_time != owner->start_time || strcmp(old->device, record->device))
 		return false;
 	return record->kind == TERN_WHY_DROPPED || record->kind == TERN_WHY_NOTED ||
 	       !memcmp(old->numbers, record->numbers, sizeof(old->numbers));
@@ -168,13 +170,20 @@ void tern_log_add(const struct tern_owner *owner, const struct tern_why_record *
 struct tern_log_reader tern_log_reader_for(kuid_t uid, bool everyone)
 {
 	struct pid_namespace *ns = task_active_pid_ns(current);
-
-	return (struct tern_log_reader) {
+	struct tern_log_reader reader = {
 		.first_uid = everyone ? 0 : __kuid_val(uid),
 		.last_uid = __kuid_val(everyone ? INVALID_UID : uid),
-		.pid_ns = ns->level ? ns->ns.inum : 0,
 		.until = READ_ONCE(last_serial),
 	};
+
+	if (ns->level) {
+		reader.pid_ns = ns->ns.inum;
+		/* A namespace's init is not released while the caller lives in the namespace. */
+		rcu_read_lock();
+		reader.since = READ_ONCE(ns->child_reaper)->group_leader->start_time;
+		rcu_read_unlock();
+	}
+	return reader;
 }
 
 static const struct log_entry *log_find_next(const struct user_log *log,
@@ -229,9 +238,11 @@ void tern_log_clear(const struct tern_log_reader *reader)
 
 bool tern_why_next_own(u64 after, struct tern_why_record *record)
 {
-	struct tern_log_reader reader = tern_log_reader_for(current_euid(), false);
+	struct tern_owner owner = tern_current_owner();
+	struct tern_log_reader reader = tern_log_reader_for(owner.uid, false);
 
-	reader.pid = task_tgid_nr(current);
+	reader.pid = owner.pid;
+	reader.since = owner.start_time;
 	reader.after = after;
 	return tern_log_read(&reader, record);
 }

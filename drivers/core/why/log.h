@@ -14,6 +14,8 @@
  * @last_uid: the last user id whose log may be read. The kernel's log has that of INVALID_UID.
  * @pid_ns: the inode number of the reader's PID namespace, or 0 for the host's
  * @pid: if not 0, only the records of this process of the host's namespace are seen
+ * @since: the start time of that process, or else of the init of @pid_ns. Linux reuses the numbers
+ *	of both, so the records of a process that started earlier are not seen.
  * @after: the serial of the last record that was read from the present log
  * @until: the highest serial to read, so that a flood of records cannot keep a reader going
  */
@@ -22,6 +24,7 @@ struct tern_log_reader {
 	unsigned long last_uid;
 	u32 pid_ns;
 	pid_t pid;
+	u64 since;
 	u64 after;
 	u64 until;
 };

@@ -21,8 +21,9 @@ struct tern_owner tern_current_owner(void)
 	owner.pid = task_tgid_nr(current);
 	owner.pid_ns = ns->ns.inum;
 	owner.own_pid = task_tgid_vnr(current);
-	/* A thread may have a name of its own. */
+	/* A thread has a start time of its own, and may have a name of its own. */
 	rcu_read_lock();
+	owner.start_time = current->group_leader->start_time;
 	memcpy(owner.name, current->group_leader->comm, sizeof(owner.name) - 1);
 	rcu_read_unlock();
 	return owner;

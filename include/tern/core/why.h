@@ -50,6 +50,7 @@ static inline u64 tern_gid_half(const union ib_gid *gid, int half)
  * @pid: the process id in the host's PID namespace, or 0 for the kernel
  * @pid_ns: the inode number of the process's own PID namespace
  * @own_pid: the process id in that namespace
+ * @start_time: when the process started, which tells it from an earlier one with the same numbers
  * @name: the name of the process, or of the kernel consumer's module
  */
 struct tern_owner {
@@ -57,6 +58,7 @@ struct tern_owner {
 	pid_t pid;
 	u32 pid_ns;
 	pid_t own_pid;
+	u64 start_time;
 	char name[TASK_COMM_LEN];
 };
 

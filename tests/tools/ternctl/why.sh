@@ -35,6 +35,11 @@ assert record == dict(kind="send_failed", device="da", owner="verbs-cases", stat
 		verbs-cases db $B db $B records.a_transition_names_what_is_missing_or_surplus >/dev/null
 		ternctl why" >/tmp/inside
 	expect 'records in the container' "$(grep -c 'transition\|cannot go' /tmp/inside)/$(wc -l </tmp/inside)" = 4/4
+	# Linux soon gives the number of that namespace to a new one.
+	for _ in 1 2 3 4 5; do
+		sleep 0.1
+		expect 'records in a later container' "$(unshare --pid --fork ternctl why | grep -c verbs-cases)" = 0
+	done
 	explained 'ends 96 bytes past'
 	explained 'the RTR transition lacks'
 }
