@@ -203,12 +203,16 @@ static const struct log_entry *log_find_next(const struct user_log *log,
 /* Copies the reader's next record, and advances the reader. Returns false if there is none. */
 bool tern_log_read(struct tern_log_reader *reader, struct tern_why_record *record)
 {
-	for (; reader->first_uid <= reader->last_uid; reader->first_uid++, reader->after = 0) {
+	for (;; reader->first_uid++, reader->after = 0) {
+		unsigned long uid = reader->first_uid;
 		const struct log_entry *entry;
 		struct user_log *log;
 
 		xa_lock_irq(&logs);
 		log = xa_find(&logs, &reader->first_uid, reader->last_uid, XA_PRESENT);
+		/* The log that was being read may have been cleared meanwhile. */
+		if (reader->first_uid != uid)
+			reader->after = 0;
 		entry = log ? log_find_next(log, reader) : NULL;
 		if (entry) {
 			*record = entry->record;
@@ -216,10 +220,9 @@ bool tern_log_read(struct tern_log_reader *reader, struct tern_why_record *recor
 			reader->after = record->serial;
 		}
 		xa_unlock_irq(&logs);
-		if (entry || !log)
+		if (entry || !log || reader->first_uid == reader->last_uid)
 			return entry;
 	}
-	return false;
 }
 
 void tern_log_clear(const struct tern_log_reader *reader)
