@@ -19,11 +19,15 @@ static void sq_check_list(struct tern_qp *qp, struct tern_send_wqe *wqe)
 	struct tern_buffer buf = tern_send_buffer(qp, wqe);
 	u64 total = tern_sge_total(wqe->sge, wqe->num_sge);
 
-	wqe->length = tern_wqe_is_atomic(wqe) ? sizeof(u64) : total;
-	if (total > TERN_MAX_MESSAGE)
+	/* The length stays 0, since RC reserves PSNs by it even for a request that has failed. */
+	if (total > TERN_MAX_MESSAGE) {
 		tern_send_fail(qp, wqe, IB_WC_LOC_LEN_ERR,
 			       TERN_WHY(MESSAGE_TOO_LONG, total, TERN_MAX_MESSAGE));
-	else if (total < wqe->length)
+		return;
+	}
+
+	wqe->length = tern_wqe_is_atomic(wqe) ? sizeof(u64) : total;
+	if (total < wqe->length)
 		tern_send_fail(qp, wqe, IB_WC_LOC_LEN_ERR, TERN_WHY(ATOMIC_BUFFER_SHORT, total));
 	/*
 	 * The peer must see no part of a message that has a bad key, so a list of several entries
