@@ -72,9 +72,9 @@ int tern_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsign
 	int mapped;
 
 	if (mr->key.kind != TERN_KEY_FAST_REG)
-		return tern_refuse(ibmr->device, -EINVAL, TERN_WHY(NOT_FAST_REG, ibmr->lkey));
+		return tern_pd_refuse(ibmr->pd, -EINVAL, TERN_WHY(NOT_FAST_REG, ibmr->lkey));
 	if (!is_power_of_2(ibmr->page_size))
-		return tern_refuse(ibmr->device, -EINVAL, TERN_WHY(MAP_PAGE_SIZE, ibmr->page_size));
+		return tern_pd_refuse(ibmr->pd, -EINVAL, TERN_WHY(MAP_PAGE_SIZE, ibmr->page_size));
 
 	mr->staged_count = 0;
 	mapped = ib_sg_to_pages(ibmr, sg, nents, offset, mr_stage_block);
@@ -84,7 +84,7 @@ int tern_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsign
 	mr->staged.block_shift = ilog2(ibmr->page_size);
 	mr->staged_length = mapped < 0 ? 0 : ibmr->length;
 	if (unlikely(mapped < 0))
-		tern_refuse(ibmr->device, mapped, TERN_WHY(MAP_FAILED, ibmr->lkey, mr->max_blocks));
+		tern_pd_refuse(ibmr->pd, mapped, TERN_WHY(MAP_FAILED, ibmr->lkey, mr->max_blocks));
 	return mapped;
 }
 

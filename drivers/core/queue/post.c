@@ -234,8 +234,8 @@ static int tern_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 	spin_lock_irqsave(&srq->lock, flags);
 	err = post_add_recvs(&srq->ring, srq->max_sge, wr, bad_wr);
 	if (unlikely(err))
-		tern_refuse(ibsrq->device, err,
-			    post_recv_why(&srq->ring, srq->max_sge, *bad_wr, true));
+		tern_pd_refuse(ibsrq->pd, err,
+			       post_recv_why(&srq->ring, srq->max_sge, *bad_wr, true));
 	spin_unlock_irqrestore(&srq->lock, flags);
 	return err;
 }

@@ -198,19 +198,6 @@ static void qp_put_user(struct tern_qp *qp)
 		tern_user_put(qp->user);
 }
 
-/* rdma_cm creates most kernel consumers' QPs for them, so only the PD has the consumer's name. */
-static void qp_set_owner(struct tern_qp *qp)
-{
-	struct ib_pd *pd = qp->ibqp->pd;
-
-	if (!pd || to_tern_pd(pd)->user) {
-		qp->owner = tern_current_owner();
-		return;
-	}
-	qp->owner.uid = INVALID_UID;
-	strscpy(qp->owner.name, pd->res.kern_name ?: "", sizeof(qp->owner.name));
-}
-
 /* Reserves a QP number. Packets do not find the QP until the number is published. */
 static int qp_reserve_number(struct tern_qp *qp)
 {
@@ -264,7 +251,7 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	qp->pd = ibqp->pd;
 	qp->type = init->qp_type;
 	qp->attr.port_num = TERN_PORT;
-	qp_set_owner(qp);
+	qp->owner = tern_pd_caller(ibqp->pd);
 	/* ib_core sizes the QP's pool of regions by this value, after create_qp has returned it. */
 	qp->attr.cap.max_rdma_ctxs = init->cap.max_rdma_ctxs;
 	spin_lock_init(&qp->post_lock);

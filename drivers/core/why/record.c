@@ -4,6 +4,7 @@
 #include <linux/pid_namespace.h>
 #include <tern_reasons/inject.h>
 
+#include "../core.h"
 #include "../trace.h"
 #include "log.h"
 
@@ -29,6 +30,17 @@ struct tern_owner tern_current_owner(void)
 	return owner;
 }
 EXPORT_SYMBOL_GPL(tern_current_owner);
+
+/* rdma_cm creates most kernel consumers' QPs for them, so only the PD has the consumer's name. */
+struct tern_owner tern_pd_caller(struct ib_pd *pd)
+{
+	struct tern_owner owner = the_kernel;
+
+	if (!pd || to_tern_pd(pd)->user)
+		return tern_current_owner();
+	strscpy(owner.name, pd->res.kern_name ?: "", sizeof(owner.name));
+	return owner;
+}
 
 /* Completes @record, in which the caller has put the members that depend on the kind. */
 static void why_record(const char *device, const struct tern_owner *owner,
@@ -58,6 +70,19 @@ void tern_record_refusals(const struct ib_device *ibdev, u32 qpn, int err, u32 c
 	why_record(ibdev->name, &owner, &record, &why);
 }
 EXPORT_SYMBOL_GPL(tern_record_refusals);
+
+int tern_pd_refuse(struct ib_pd *pd, int err, struct tern_why why)
+{
+	struct tern_owner owner = tern_pd_caller(pd);
+	struct tern_why_record record = {
+		.kind = TERN_WHY_REFUSED,
+		.qpn = TERN_WHY_NO_QP,
+		.status = -err,
+	};
+
+	why_record(pd->device->name, &owner, &record, &why);
+	return err;
+}
 
 void tern_record_for_qp(const struct tern_qp *qp, enum tern_why_kind kind, int status,
 			struct tern_why why)

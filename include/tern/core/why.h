@@ -65,6 +65,9 @@ struct tern_owner {
 /* Returns the current process, or the kernel in an interrupt or a kernel thread. */
 struct tern_owner tern_current_owner(void);
 
+/* Returns the kernel consumer that has @pd. For a program's PD, or NULL, returns the process. */
+struct tern_owner tern_pd_caller(struct ib_pd *pd);
+
 /* Records that the current process has had @count verbs refused. @qpn may be TERN_WHY_NO_QP. */
 __cold void tern_record_refusals(const struct ib_device *ibdev, u32 qpn, int err, u32 count,
 				 struct tern_why why);
@@ -85,6 +88,9 @@ static inline int tern_refuse(const struct ib_device *ibdev, int err, struct ter
 	tern_record_refusals(ibdev, TERN_WHY_NO_QP, err, 1, why);
 	return err;
 }
+
+/* Does the same for a verb that a kernel consumer may call while any user's process is running. */
+__cold int tern_pd_refuse(struct ib_pd *pd, int err, struct tern_why why);
 
 /* Does the same for a verb on a QP that has been created. The record goes to the QP's owner. */
 static inline int tern_qp_refuse(const struct tern_qp *qp, int err, struct tern_why why)
