@@ -16,6 +16,9 @@
 #define RECORDS_PER_KIND	32
 #define MAX_LOGS		256
 
+/* One user's containers may have thousands of user ids, which must not push out all other logs. */
+#define MAX_LOGS_PER_CREATOR	32
+
 /* A record is not worth a share of the emergency reserves. */
 #define LOG_GFP			(GFP_NOWAIT | __GFP_NOWARN)
 
@@ -29,11 +32,13 @@ struct log_entry {
  * struct user_log - the records of one user
  * @node: the entry in @logs_by_age
  * @uid: the index in @logs
+ * @creator: as in the &struct tern_owner of the first record
  * @entries: for each kind, a list of &struct log_entry, the most recently updated first
  */
 struct user_log {
 	struct list_head node;
 	unsigned long uid;
+	kuid_t creator;
 	struct list_head entries[TERN_WHY_NR_KINDS];
 };
 
@@ -75,18 +80,37 @@ static void log_forget(struct user_log *log, const struct tern_log_reader *reade
 	kfree(log);
 }
 
-/* Returns a user's log. A new log takes the place of the one that was written longest ago. */
-static struct user_log *log_get(unsigned long uid)
+/*
+ * If a limit is reached, frees the log that was written longest ago: among the logs of @creator's
+ * containers, or else among all.
+ */
+static void log_make_room(kuid_t creator)
 {
+	const struct tern_log_reader everything = {};
+	unsigned int count = 0;
+	struct user_log *log;
+
+	list_for_each_entry(log, &logs_by_age, node) {
+		if (uid_eq(log->creator, creator) && log->uid != __kuid_val(creator) &&
+		    ++count == MAX_LOGS_PER_CREATOR) {
+			log_forget(log, &everything);
+			return;
+		}
+	}
+	if (nr_logs == MAX_LOGS)
+		log_forget(list_last_entry(&logs_by_age, struct user_log, node), &everything);
+}
+
+static struct user_log *log_get(const struct tern_owner *owner)
+{
+	unsigned long uid = __kuid_val(owner->uid);
 	struct user_log *log = xa_load(&logs, uid);
 
 	if (log) {
 		list_move(&log->node, &logs_by_age);
 		return log;
 	}
-	if (nr_logs == MAX_LOGS)
-		log_forget(list_last_entry(&logs_by_age, struct user_log, node),
-			   &(struct tern_log_reader) {});
+	log_make_room(owner->creator);
 
 	log = kmalloc_obj(*log, LOG_GFP);
 	if (!log || __xa_insert(&logs, uid, log, LOG_GFP)) {
@@ -94,6 +118,7 @@ static struct user_log *log_get(unsigned long uid)
 		return NULL;
 	}
 	log->uid = uid;
+	log->creator = owner->creator;
 	for (int kind = 0; kind < TERN_WHY_NR_KINDS; kind++)
 		INIT_LIST_HEAD(&log->entries[kind]);
 	list_add(&log->node, &logs_by_age);
@@ -152,7 +177,7 @@ void tern_log_add(const struct tern_owner *owner, const struct tern_why_record *
 	unsigned long flags;
 
 	xa_lock_irqsave(&logs, flags);
-	log = log_get(__kuid_val(owner->uid));
+	log = log_get(owner);
 	entry = log ? log_take_entry(&log->entries[record->kind], owner, record) : NULL;
 	if (entry) {
 		u64 serial = entry->record.serial, count = entry->record.count;

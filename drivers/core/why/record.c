@@ -2,13 +2,14 @@
 /* Turns a reason into a record for its owner's log, and into a tracepoint. */
 #include <linux/cred.h>
 #include <linux/pid_namespace.h>
+#include <linux/user_namespace.h>
 #include <tern_reasons/inject.h>
 
 #include "../core.h"
 #include "../trace.h"
 #include "log.h"
 
-static const struct tern_owner the_kernel = { .uid = INVALID_UID };
+static const struct tern_owner the_kernel = { .uid = INVALID_UID, .creator = INVALID_UID };
 
 struct tern_owner tern_current_owner(void)
 {
@@ -19,6 +20,9 @@ struct tern_owner tern_current_owner(void)
 		return owner;
 
 	owner.uid = current_euid();
+	owner.creator = owner.uid;
+	for (struct user_namespace *users = current_user_ns(); users->parent; users = users->parent)
+		owner.creator = users->owner;
 	owner.pid = task_tgid_nr(current);
 	owner.pid_ns = ns->ns.inum;
 	owner.own_pid = task_tgid_vnr(current);

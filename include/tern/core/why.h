@@ -47,6 +47,7 @@ static inline u64 tern_gid_half(const union ib_gid *gid, int half)
 /**
  * struct tern_owner - who made a QP, or called a verb; it holds no references
  * @uid: the effective user id, or INVALID_UID for the kernel
+ * @creator: the user who created the process's outermost user namespace; outside any, @uid
  * @pid: the process id in the host's PID namespace, or 0 for the kernel
  * @pid_ns: the inode number of the process's own PID namespace
  * @own_pid: the process id in that namespace
@@ -55,6 +56,7 @@ static inline u64 tern_gid_half(const union ib_gid *gid, int half)
  */
 struct tern_owner {
 	kuid_t uid;
+	kuid_t creator;
 	pid_t pid;
 	u32 pid_ns;
 	pid_t own_pid;

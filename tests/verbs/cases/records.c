@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The records behind "ternctl why": what they say, how many are kept, and who sees them. */
+#include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <tern_reasons/memory.h>
@@ -11,6 +13,7 @@
 
 #define RECORDS_PER_KIND 32
 #define MAX_LOGS 256
+#define MAX_LOGS_PER_CREATOR 32
 
 /* Each timeout above 31 is a different mistake. */
 static void refuse_timeout(struct side *s, __u8 timeout)
@@ -217,14 +220,12 @@ CASE(users_see_and_clear_only_their_own)
 	check_eq(count_lines("ternctl why"), 1 + RECORDS_PER_KIND);
 }
 
-CASE(the_number_of_users_is_bounded)
+static void refuse_too_many_users(struct pair *p)
 {
-	struct pair *p = create_pair();
 	struct ibv_qp_init_attr attr = {
 		.qp_type = IBV_QPT_RC, .send_cq = p->a.send_cq, .recv_cq = p->a.recv_cq,
 	};
 
-	clear_why();
 	for (int uid = 1; uid <= MAX_LOGS + 10; uid++) {
 		check_eq(seteuid(uid), 0);
 		p->a.qp = ibv_create_qp(p->a.pd, &attr);
@@ -232,7 +233,41 @@ CASE(the_number_of_users_is_bounded)
 		refuse_timeout(&p->a, 32);
 		check_eq(ibv_destroy_qp(p->a.qp), 0);
 	}
+}
+
+CASE(the_number_of_users_is_bounded)
+{
+	struct pair *p = create_pair();
+
+	clear_why();
+	refuse_too_many_users(p);
 	check_eq(count_lines("ternctl why"), MAX_LOGS);
 	clear_why();
 	check_eq(count_lines("ternctl why"), 0);
+}
+
+CASE(the_users_of_a_container_push_out_no_others)
+{
+	struct pair *p = create_pair();
+	char command[64];
+	pid_t child;
+
+	clear_why();
+	refuse_timeout(&p->a, 40);
+	child = fork();
+	if (!child) {
+		p = create_pair();
+		check_eq(unshare(CLONE_NEWUSER), 0);
+		raise(SIGSTOP);
+		refuse_too_many_users(p);
+		_exit(0);
+	}
+	check_eq(waitpid(child, NULL, WUNTRACED), child);
+	snprintf(command, sizeof(command), "echo 0 0 1000 >/proc/%d/uid_map", child);
+	check_eq(system(command), 0);
+	check_eq(kill(child, SIGCONT), 0);
+	await_child(child);
+
+	expect_why("is 40, but must be from 0 to 31");
+	check_eq(count_lines("ternctl why"), 1 + MAX_LOGS_PER_CREATOR);
 }
