@@ -41,6 +41,24 @@ int command_destroy(struct ibv_context *context, __u32 number, __u32 handle)
 	return destroy_result(command_call(context, number, &handle, sizeof(handle), NULL, 0));
 }
 
+/* The commands for a CQ, a QP and an SRQ have the same layout. */
+int command_destroy_queue(struct ibv_context *context, __u32 number, __u32 handle, void *response,
+			  size_t response_size)
+{
+	struct ib_uverbs_destroy_qp command = { .qp_handle = handle };
+
+	return destroy_result(command_call(context, number, &command, sizeof(command), response,
+					   response_size));
+}
+
+/* The commands for a flow rule and an indirection table have the same layout. */
+int command_destroy_extended(struct ibv_context *context, __u32 number, __u32 handle)
+{
+	struct ib_uverbs_destroy_flow command = { .flow_handle = handle };
+
+	return destroy_result(command_call(context, number, &command, sizeof(command), NULL, 0));
+}
+
 void await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const __u32 *acked, __u32 reported)
 {
 	pthread_mutex_lock(mutex);

@@ -31,6 +31,13 @@ int destroy_result(int error);
 /* Destroys an object by a command that consists of the handle, and returns destroy_result(). */
 int command_destroy(struct ibv_context *context, __u32 number, __u32 handle);
 
+/* Does the same for a CQ, a QP or an SRQ, whose response counts the events that were reported. */
+int command_destroy_queue(struct ibv_context *context, __u32 number, __u32 handle, void *response,
+			  size_t response_size);
+
+/* Does the same for a flow rule or an indirection table, by an EXTENDED_COMMAND(). */
+int command_destroy_extended(struct ibv_context *context, __u32 number, __u32 handle);
+
 /* Waits until the program has acknowledged the events that the kernel reported for an object. */
 void await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const __u32 *acked, __u32 reported);
 

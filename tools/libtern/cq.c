@@ -23,10 +23,8 @@ static __u32 with_spare_room(__u32 depth)
 
 static int destroy_in_kernel(struct cq *cq, struct ib_uverbs_destroy_cq_resp *response)
 {
-	struct ib_uverbs_destroy_cq command = { .cq_handle = cq->ibv.handle };
-
-	return destroy_result(command_call(cq->ibv.context, IB_USER_VERBS_CMD_DESTROY_CQ, &command,
-					   sizeof(command), response, sizeof(*response)));
+	return command_destroy_queue(cq->ibv.context, IB_USER_VERBS_CMD_DESTROY_CQ,
+				     cq->ibv.handle, response, sizeof(*response));
 }
 
 static int create_in_kernel(struct cq *cq, const struct ibv_cq_init_attr_ex *attr)

@@ -127,9 +127,8 @@ static struct ibv_flow *create_flow(struct ibv_qp *qp, struct ibv_flow_attr *att
 
 static int destroy_flow(struct ibv_flow *flow)
 {
-	struct ib_uverbs_destroy_flow command = { .flow_handle = flow->handle };
-	int error = destroy_result(command_call(flow->context, EXTENDED_COMMAND(DESTROY_FLOW),
-						&command, sizeof(command), NULL, 0));
+	int error = command_destroy_extended(flow->context, EXTENDED_COMMAND(DESTROY_FLOW),
+					     flow->handle);
 
 	if (!error)
 		free(flow);

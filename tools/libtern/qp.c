@@ -34,10 +34,8 @@ static __u32 wanted_opcodes(const struct ibv_qp_init_attr_ex *init)
 
 static int destroy_in_kernel(struct ibv_qp *qp, struct ib_uverbs_destroy_qp_resp *response)
 {
-	struct ib_uverbs_destroy_qp command = { .qp_handle = qp->handle };
-
-	return destroy_result(command_call(qp->context, IB_USER_VERBS_CMD_DESTROY_QP, &command,
-					   sizeof(command), response, sizeof(*response)));
+	return command_destroy_queue(qp->context, IB_USER_VERBS_CMD_DESTROY_QP,
+				     qp->handle, response, sizeof(*response));
 }
 
 /* An XRC target QP does not use the PD that it was given, but librdmacm reads it from the QP. */

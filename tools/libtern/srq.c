@@ -5,10 +5,8 @@
 
 static int destroy_in_kernel(struct srq *srq, struct ib_uverbs_destroy_srq_resp *response)
 {
-	struct ib_uverbs_destroy_srq command = { .srq_handle = srq->ibv.handle };
-
-	return destroy_result(command_call(srq->ibv.context, IB_USER_VERBS_CMD_DESTROY_SRQ,
-					   &command, sizeof(command), response, sizeof(*response)));
+	return command_destroy_queue(srq->ibv.context, IB_USER_VERBS_CMD_DESTROY_SRQ,
+				     srq->ibv.handle, response, sizeof(*response));
 }
 
 #define XRC_ATTRS	(IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ)

@@ -223,13 +223,9 @@ static struct ibv_rwq_ind_table *create_rwq_ind_table(struct ibv_context *contex
 
 static int destroy_rwq_ind_table(struct ibv_rwq_ind_table *table)
 {
-	struct ib_uverbs_ex_destroy_rwq_ind_table command = {
-		.ind_tbl_handle = table->ind_tbl_handle,
-	};
-	int error = command_call(table->context, EXTENDED_COMMAND(DESTROY_RWQ_IND_TBL), &command,
-				 sizeof(command), NULL, 0);
+	int error = command_destroy_extended(table->context, EXTENDED_COMMAND(DESTROY_RWQ_IND_TBL),
+					     table->ind_tbl_handle);
 
-	error = destroy_result(error);
 	if (error)
 		return refuse_if_busy(table->context, error, table, TERN_NAME_THE_TABLE,
 				      TERN_NAME_QPS);
