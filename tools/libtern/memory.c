@@ -60,6 +60,19 @@ static struct ibv_mr *mr_unless(int error, struct verbs_mr *mr)
 	return &mr->ibv;
 }
 
+/* Returns the region for a call that gives keys in the attributes @lkey and @rkey, or NULL. */
+static struct ibv_mr *mr_call(struct method *method, struct ibv_pd *pd, enum verbs_mr_type type,
+			      size_t length, __u16 lkey, __u16 rkey)
+{
+	struct verbs_mr *mr = mr_new(pd, type, length);
+
+	if (!mr)
+		return NULL;
+	method_out(method, lkey, &mr->ibv.lkey, sizeof(mr->ibv.lkey));
+	method_out(method, rkey, &mr->ibv.rkey, sizeof(mr->ibv.rkey));
+	return mr_unless(method_call(method), mr);
+}
+
 /* Takes the result of a call that registers memory, and reports a refusal by ib_uverbs. */
 static int mr_explain(struct ibv_context *context, int error, __u64 start, __u64 iova, int access)
 {
@@ -118,13 +131,10 @@ static struct ibv_mr *alloc_null_mr(struct ibv_pd *pd)
 static struct ibv_mr *reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
 				    uint64_t iova, int fd, int access)
 {
-	struct verbs_mr *mr = mr_new(pd, VERBS_MR_DMABUF, length);
 	struct method method;
 	const __u64 *handle;
-	int error;
+	struct ibv_mr *mr;
 
-	if (!mr)
-		return NULL;
 	method_begin(&method, pd->context, UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR);
 	handle = method_new_object(&method, UVERBS_ATTR_REG_DMABUF_MR_HANDLE);
 	method_object(&method, UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE, pd->handle);
@@ -133,11 +143,12 @@ static struct ibv_mr *reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t l
 	method_value(&method, UVERBS_ATTR_REG_DMABUF_MR_IOVA, iova);
 	method_in(&method, UVERBS_ATTR_REG_DMABUF_MR_FD, &fd, sizeof(fd));
 	method_in(&method, UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS, &access, sizeof(access));
-	method_out(&method, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY, &mr->ibv.lkey, sizeof(__u32));
-	method_out(&method, UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY, &mr->ibv.rkey, sizeof(__u32));
-	error = mr_explain(pd->context, method_call(&method), offset, iova, access);
-	mr->ibv.handle = *handle;
-	return mr_unless(error, mr);
+	mr = mr_call(&method, pd, VERBS_MR_DMABUF, length, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY,
+		     UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY);
+	if (!mr)
+		return null_with(mr_explain(pd->context, errno, offset, iova, access));
+	mr->handle = *handle;
+	return mr;
 }
 
 /* The older commands serve this on every kernel. They cannot carry a DMA handle; Tern has none. */
@@ -157,29 +168,27 @@ static struct ibv_mr *reg_mr_ex(struct ibv_pd *pd, struct mr_init_attr *attr)
 		      mask & MR_HAS_IOVA ? attr->iova : (uintptr_t)attr->addr, attr->access);
 }
 
-static struct why diagnose_dm_region(struct ibv_dm *dm, uint64_t offset, size_t length,
-				     unsigned int access, int error)
+/* Does what mr_explain() does, for a region in device memory that has been refused. */
+static int mr_explain_dm(struct ibv_dm *dm, int error, uint64_t offset, size_t length,
+			 unsigned int access)
 {
 	size_t size = dm_length(dm);
 
 	if (error == EINVAL && !(access & IBV_ACCESS_ZERO_BASED))
-		return TERN_WHY(DM_NOT_ZERO_BASED);
+		return refuse(dm->context, error, TERN_WHY(DM_NOT_ZERO_BASED));
 	if (error == EINVAL && (length > size || offset > size - length))
-		return TERN_WHY(DM_RANGE, length, offset, size);
-	return diagnose_region(dm->context, 0, 0, access, error);
+		return refuse(dm->context, error, TERN_WHY(DM_RANGE, length, offset, size));
+	return mr_explain(dm->context, error, 0, 0, access);
 }
 
 /* The type tells libibverbs that the region has no memory of the program's to keep from forks. */
 static struct ibv_mr *reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset,
 				size_t length, unsigned int access)
 {
-	struct verbs_mr *mr = mr_new(pd, VERBS_MR_DMABUF, length);
 	struct method method;
 	const __u64 *handle;
-	int error;
+	struct ibv_mr *mr;
 
-	if (!mr)
-		return NULL;
 	method_begin(&method, pd->context, UVERBS_OBJECT_MR, UVERBS_METHOD_DM_MR_REG);
 	handle = method_new_object(&method, UVERBS_ATTR_REG_DM_MR_HANDLE);
 	method_object(&method, UVERBS_ATTR_REG_DM_MR_PD_HANDLE, pd->handle);
@@ -187,35 +196,32 @@ static struct ibv_mr *reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t o
 	method_value(&method, UVERBS_ATTR_REG_DM_MR_OFFSET, offset);
 	method_value(&method, UVERBS_ATTR_REG_DM_MR_LENGTH, length);
 	method_in(&method, UVERBS_ATTR_REG_DM_MR_ACCESS_FLAGS, &access, sizeof(access));
-	method_out(&method, UVERBS_ATTR_REG_DM_MR_RESP_LKEY, &mr->ibv.lkey, sizeof(__u32));
-	method_out(&method, UVERBS_ATTR_REG_DM_MR_RESP_RKEY, &mr->ibv.rkey, sizeof(__u32));
-	error = method_call(&method);
-	if (error)
-		refuse(pd->context, error, diagnose_dm_region(dm, offset, length, access, error));
-	mr->ibv.handle = *handle;
-	return mr_unless(error, mr);
+	mr = mr_call(&method, pd, VERBS_MR_DMABUF, length, UVERBS_ATTR_REG_DM_MR_RESP_LKEY,
+		     UVERBS_ATTR_REG_DM_MR_RESP_RKEY);
+	if (!mr)
+		return null_with(mr_explain_dm(dm, errno, offset, length, access));
+	mr->handle = *handle;
+	return mr;
 }
 
 static struct ibv_mr *import_mr(struct ibv_pd *pd, uint32_t handle)
 {
-	struct verbs_mr *mr = mr_new(pd, VERBS_MR_IMPORTED, 0);
 	struct method method;
+	struct ibv_mr *mr;
 	__u64 length = 0;
-	int error;
 
-	if (!mr)
-		return NULL;
 	method_begin(&method, pd->context, UVERBS_OBJECT_MR, UVERBS_METHOD_QUERY_MR);
 	method_object(&method, UVERBS_ATTR_QUERY_MR_HANDLE, handle);
-	method_out(&method, UVERBS_ATTR_QUERY_MR_RESP_LKEY, &mr->ibv.lkey, sizeof(__u32));
-	method_out(&method, UVERBS_ATTR_QUERY_MR_RESP_RKEY, &mr->ibv.rkey, sizeof(__u32));
 	method_out(&method, UVERBS_ATTR_QUERY_MR_RESP_LENGTH, &length, sizeof(length));
-	error = method_call(&method);
-	if (error && error != EIO)
-		refuse(pd->context, error, TERN_WHY(HANDLE_UNKNOWN, handle));
-	mr->ibv.handle = handle;
-	mr->ibv.length = length;
-	return mr_unless(error, mr);
+	mr = mr_call(&method, pd, VERBS_MR_IMPORTED, 0, UVERBS_ATTR_QUERY_MR_RESP_LKEY,
+		     UVERBS_ATTR_QUERY_MR_RESP_RKEY);
+	if (!mr && (errno == EIO || errno == ENOMEM))
+		return NULL;
+	if (!mr)
+		return refuse_object(pd->context, errno, TERN_WHY(HANDLE_UNKNOWN, handle));
+	mr->handle = handle;
+	mr->length = length;
+	return mr;
 }
 
 static void unimport_mr(struct ibv_mr *mr)
