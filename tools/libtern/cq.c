@@ -10,7 +10,7 @@
 	(IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_CVLAN | IBV_WC_EX_WITH_FLOW_TAG | TIMESTAMPS)
 
 /* A deeper CQ that is a power of two is refused anyway, and the reason should name its depth. */
-#define MAX_DEPTH_TO_DOUBLE	(1U << 20)
+#define MAX_DEPTH_TO_DOUBLE	0x100000U
 
 /*
  * mlx5 and the stock rxe provider keep one slot of a CQ empty, so they give almost twice a depth

@@ -109,7 +109,7 @@ static int query_device_ex(struct ibv_context *context,
 	int error;
 
 	if (input && check_comp_mask(context, EINVAL, input->comp_mask, 0))
-		return EINVAL;
+		return errno;
 	command_begin(&method, context, EXTENDED_COMMAND(QUERY_DEVICE), &command, sizeof(command),
 		      &response, sizeof(response));
 	method_in(&method, UVERBS_ATTR_UHW_IN, &hello, sizeof(hello));
@@ -181,7 +181,7 @@ static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *va
 	int error;
 
 	if (check_comp_mask(context, EINVAL, values->comp_mask, IBV_VALUES_MASK_RAW_CLOCK))
-		return EINVAL;
+		return errno;
 	if (!values->comp_mask)
 		return 0;
 

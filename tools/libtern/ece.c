@@ -57,7 +57,7 @@ static int set_ece(struct ibv_qp *qp, struct ibv_ece *wanted)
 	if (!ece->supported)
 		return fail_with(EOPNOTSUPP);
 	if (check_comp_mask(qp->context, EINVAL, wanted->comp_mask, 0))
-		return EINVAL;
+		return errno;
 	if (qp->state > IBV_QPS_INIT)
 		return query_ece(qp, wanted);
 

@@ -75,7 +75,7 @@ static int translate_specs(struct ibv_qp *qp, union create_flow *to,
 	const char *next = (const char *)(attr + 1);
 
 	if (check_range(qp->context, TERN_NAME_NUM_OF_SPECS, attr->num_of_specs, 0, MAX_SPECS))
-		return EINVAL;
+		return errno;
 	for (int i = 0; i < attr->num_of_specs; i++) {
 		void *spec = to->room + sizeof(to->command) + to->command.flow_attr.size;
 		const struct ibv_flow_spec *from = (const void *)next;

@@ -263,7 +263,7 @@ static int advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32
 
 	if (check_range(pd->context, TERN_NAME_NUM_SGE, count, 1, MAX_ADVISED_SGES) ||
 	    check_flags(pd->context, EINVAL, TERN_NAME_FLAGS, flags, IBV_ADVISE_MR_FLAG_FLUSH))
-		return EINVAL;
+		return errno;
 	method_begin(&method, pd->context, UVERBS_OBJECT_MR, UVERBS_METHOD_ADVISE_MR);
 	method_object(&method, UVERBS_ATTR_ADVISE_MR_PD_HANDLE, pd->handle);
 	method_value(&method, UVERBS_ATTR_ADVISE_MR_ADVICE, advice);

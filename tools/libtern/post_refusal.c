@@ -2,7 +2,7 @@
 /* Refusing a post; see post_refusal.h. */
 #include "post_refusal.h"
 
-#define MOST_UNREPORTED	(1U << 20)
+#define MOST_UNREPORTED	0x100000U
 
 /*
  * Some programs post until a queue is full, and try again at once. So a queue's refusals are

@@ -85,7 +85,7 @@ static int add_rss(struct method *method, struct tern_abi_create_qp *command,
 
 	if (check_mask_has(context, init->comp_mask, RSS_ATTRS) ||
 	    check_given(context, TERN_NAME_RWQ_IND_TBL, init->rwq_ind_tbl))
-		return EINVAL;
+		return errno;
 	if (init->send_cq)
 		return refuse(context, EINVAL, TERN_WHY(RSS_QP_HAS_QUEUES));
 	if (hash->rx_hash_function != IBV_RX_HASH_FUNC_TOEPLITZ)
@@ -95,7 +95,7 @@ static int add_rss(struct method *method, struct tern_abi_create_qp *command,
 	if (check_range(context, TERN_NAME_RX_HASH_KEY_LEN, hash->rx_hash_key_len,
 			sizeof(command->hash_key), sizeof(command->hash_key)) ||
 	    check_given(context, TERN_NAME_RX_HASH_KEY, hash->rx_hash_key))
-		return EINVAL;
+		return errno;
 
 	command->hash_fields = hash->rx_hash_fields_mask;
 	memcpy(command->hash_key, hash->rx_hash_key, sizeof(command->hash_key));

@@ -127,7 +127,7 @@ static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 static int modify_qp_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *limit)
 {
 	if (check_comp_mask(qp->context, EINVAL, limit->comp_mask, 0))
-		return EINVAL;
+		return errno;
 	if (!limit->rate_limit && (limit->max_burst_sz || limit->typical_pkt_sz))
 		return refuse_for_qp(qp, EINVAL, TERN_WHY(BURST_WITHOUT_RATE));
 	return change_qp(qp, &(struct ibv_qp_attr) { .rate_limit = limit->rate_limit },

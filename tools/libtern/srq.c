@@ -62,7 +62,7 @@ static int create_in_kernel(struct srq *srq, struct ibv_srq_init_attr_ex *init)
 static int check_srq_attr(struct ibv_context *context, const struct ibv_srq_init_attr_ex *init)
 {
 	if (check_comp_mask(context, EOPNOTSUPP, init->comp_mask, IBV_SRQ_INIT_ATTR_RESERVED - 1))
-		return EOPNOTSUPP;
+		return errno;
 	if (type_of(init) == IBV_SRQT_BASIC)
 		return check_mask_has(context, init->comp_mask, IBV_SRQ_INIT_ATTR_PD);
 	if (type_of(init) != IBV_SRQT_XRC)

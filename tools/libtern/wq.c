@@ -137,12 +137,12 @@ static int modify_wq(struct ibv_wq *wq, struct ibv_wq_attr *attr)
 	/* ib_uverbs refuses an unknown state too, but then leaks its reference to the queue. */
 	if (attr->attr_mask & IBV_WQ_ATTR_STATE &&
 	    check_range(wq->context, TERN_NAME_WQ_STATE, attr->wq_state, 0, IBV_WQS_ERR))
-		return EINVAL;
+		return errno;
 	if (attr->attr_mask & IBV_WQ_ATTR_CURR_STATE &&
 	    check_range(wq->context, TERN_NAME_CURR_WQ_STATE, attr->curr_wq_state, 0, IBV_WQS_ERR))
-		return EINVAL;
+		return errno;
 	if (check_range(wq->context, TERN_NAME_ATTR_MASK, attr->attr_mask, 1, KNOWN_WQ_ATTRS))
-		return EINVAL;
+		return errno;
 
 	error = modify_in_kernel(wq, (struct ib_uverbs_ex_modify_wq) {
 		.attr_mask = attr->attr_mask,
