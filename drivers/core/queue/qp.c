@@ -268,8 +268,7 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	if (err)
 		goto free;
 
-	err = tern_layout_for(udata)->create_qp(qp, udata) ?: tern_strict_attach(qp, &init->cap) ?:
-	      transport->create(qp);
+	err = tern_layout_for(udata)->create_qp(qp, udata);
 	if (err)
 		goto release_number;
 
@@ -277,6 +276,10 @@ static int tern_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	if (ibqp->pd)
 		qp->ordinal = atomic_inc_return(udata ? &tern_udata_context(udata)->qps_made :
 							&to_tern_pd(ibqp->pd)->qps_made);
+	err = tern_strict_attach(qp, &init->cap) ?: transport->create(qp);
+	if (err)
+		goto release_number;
+
 	if (qp->type == IB_QPT_XRC_TGT)
 		tern_xrc_add_target(qp, init->xrcd);
 	handle->qp = qp;

@@ -281,6 +281,10 @@ test_rule() {
 	refused ternctl inject strict delay 1s
 	refused ternctl inject strict nth 3
 	refused ternctl inject strict qp 1
+
+	ternctl inject clear
+	be_strict nth-qp 1
+	passes_strictly cases "${ends[@]}" 'requests.fence*'
 }
 
 test_more_errors_and_scribbled_rings() {
