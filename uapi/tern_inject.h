@@ -2,7 +2,8 @@
 /*
  * The generic netlink family that injects faults. A rule has a fault, selectors that say what may
  * suffer it, and a schedule that says which of the selected things do. Rules belong to the host,
- * and every command needs CAP_NET_ADMIN on the host.
+ * and every command needs CAP_NET_ADMIN on the host. From another network namespace than the
+ * host's, it needs CAP_SYS_ADMIN too.
  *
  * The comments below name attributes without their prefix, TERN_INJECT_A_.
  */

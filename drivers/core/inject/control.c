@@ -3,6 +3,7 @@
 #include <linux/module.h>
 #include <linux/pid.h>
 #include <net/genetlink.h>
+#include <net/sock.h>
 
 #include "inject.h"
 
@@ -278,9 +279,24 @@ static int inject_restore(struct genl_info *info)
 	return inject_refuse(info->extack, -EALREADY, "no device-fatal is in effect there");
 }
 
+/*
+ * A rule reaches the devices and programs of every namespace. So CAP_NET_ADMIN, which a container
+ * is given for its own network, is enough only in the host's namespace. CAP_SYS_ADMIN would let the
+ * caller enter that namespace anyway.
+ */
+static int inject_check_caller(const struct sk_buff *request)
+{
+	if (net_eq(sock_net(request->sk), &init_net) || netlink_capable(request, CAP_SYS_ADMIN))
+		return 0;
+	return -EPERM;
+}
+
 static int inject_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	int err = 0;
+	int err = inject_check_caller(skb);
+
+	if (err)
+		return err;
 
 	mutex_lock(&tern_inject_lock);
 	switch (info->genlhdr->cmd) {
@@ -298,6 +314,11 @@ static int inject_doit(struct sk_buff *skb, struct genl_info *info)
 	}
 	mutex_unlock(&tern_inject_lock);
 	return err;
+}
+
+static int inject_start_dump(struct netlink_callback *cb)
+{
+	return inject_check_caller(cb->skb);
 }
 
 /* A dump resumes after the rule whose number is in cb->args[0]. */
@@ -318,11 +339,12 @@ static int inject_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	return skb->len;
 }
 
-static const struct genl_small_ops inject_ops[] = {
+static const struct genl_ops inject_ops[] = {
 	{ .cmd = TERN_INJECT_NEW_RULE, .doit = inject_doit, .flags = GENL_ADMIN_PERM },
 	{ .cmd = TERN_INJECT_DEL_RULE, .doit = inject_doit, .flags = GENL_ADMIN_PERM },
 	{ .cmd = TERN_INJECT_CLEAR, .doit = inject_doit, .flags = GENL_ADMIN_PERM },
-	{ .cmd = TERN_INJECT_GET_RULES, .dumpit = inject_dumpit, .flags = GENL_ADMIN_PERM },
+	{ .cmd = TERN_INJECT_GET_RULES, .start = inject_start_dump, .dumpit = inject_dumpit,
+	  .flags = GENL_ADMIN_PERM },
 	{ .cmd = TERN_INJECT_RESTORE, .doit = inject_doit, .flags = GENL_ADMIN_PERM },
 };
 
@@ -334,8 +356,8 @@ static struct genl_family inject_family __ro_after_init = {
 	.netnsok = true,
 	.parallel_ops = true,
 	.module = THIS_MODULE,
-	.small_ops = inject_ops,
-	.n_small_ops = ARRAY_SIZE(inject_ops),
+	.ops = inject_ops,
+	.n_ops = ARRAY_SIZE(inject_ops),
 };
 
 int __init tern_inject_init(void)
