@@ -266,8 +266,6 @@ static int inject_restore(struct genl_info *info)
 	if (err)
 		return err;
 
-	/* An outage that has only just begun is announced first. */
-	tern_outages_settle();
 	list_for_each_entry(dev, &tern_inject_devices, outage.node)
 		if (!only || only == dev)
 			any |= tern_outage_end(dev, fault);

@@ -55,19 +55,6 @@ static void outage_release(struct tern_hold *hold)
 	smp_store_release(&hold->rule, 0);
 }
 
-/* Returns whether the device was in that state. tern_outages_settle() must follow. */
-bool tern_outage_end(struct tern_device *dev, enum tern_fault fault)
-{
-	struct tern_hold *hold = outage_hold(dev, fault);
-
-	lockdep_assert_held(&tern_inject_lock);
-
-	if (!READ_ONCE(hold->rule))
-		return false;
-	outage_release(hold);
-	return true;
-}
-
 /* Returns the number of devices that a rule is keeping down or dead. */
 u32 tern_outages_of(const struct tern_rule *rule)
 {
@@ -195,6 +182,25 @@ static void outage_settle(struct tern_device *dev)
 	}
 	if (changed || has_victims)
 		outage_visit_qps(dev, changed);
+}
+
+/*
+ * Returns whether the device was in that state. tern_outages_settle() must follow.
+ *
+ * An outage that has only just begun is announced first. Otherwise its end would be no change, and
+ * nothing would restart the QPs that it has stopped.
+ */
+bool tern_outage_end(struct tern_device *dev, enum tern_fault fault)
+{
+	struct tern_hold *hold = outage_hold(dev, fault);
+
+	lockdep_assert_held(&tern_inject_lock);
+
+	if (!READ_ONCE(hold->rule))
+		return false;
+	outage_settle(dev);
+	outage_release(hold);
+	return true;
 }
 
 /* Ends a hold whose time has come. Returns the earlier of @next and the time that it has left. */
