@@ -277,7 +277,10 @@ static int outage_client_add(struct ib_device *ibdev)
 	return 0;
 }
 
-/* The outage ends, since consumers may have to exchange packets in order to leave. */
+/*
+ * The outage ends, since consumers may have to exchange packets in order to leave. Nothing would
+ * end a later one, so a rule for all devices spares a device that has left the list.
+ */
 static void outage_client_remove(struct ib_device *ibdev, void *data)
 {
 	struct tern_device *dev = to_tern_device(ibdev);
@@ -289,10 +292,13 @@ static void outage_client_remove(struct ib_device *ibdev, void *data)
 		if (rule->dev == dev)
 			tern_rules_unlink(rule, &gone);
 	tern_outages_delete_rules(&gone);
+	list_del_init(&dev->outage.node);
+	if (tern_injecting())
+		synchronize_rcu_expedited();
 	tern_outage_end(dev, TERN_FAULT_PORT_DOWN);
 	tern_outage_end(dev, TERN_FAULT_DEVICE_FATAL);
+	outage_settle(dev);
 	tern_outages_settle();
-	list_del(&dev->outage.node);
 	mutex_unlock(&tern_inject_lock);
 }
 

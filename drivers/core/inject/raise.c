@@ -24,6 +24,10 @@ static struct tern_cq *raise_cq_of(const struct tern_qp *qp, bool receiving)
 bool tern_event_fits(u32 fault, const struct tern_device *dev, const struct tern_qp *qp,
 		     bool receiving)
 {
+	/* The device is being removed; see outage_client_remove(). */
+	if (BIT(fault) & OUTAGE_FAULTS && list_empty(&dev->outage.node))
+		return false;
+
 	switch (fault) {
 	case TERN_FAULT_QP_FATAL:
 		return tern_qp_state(qp) != IB_QPS_RESET && tern_qp_state(qp) != IB_QPS_ERR;
