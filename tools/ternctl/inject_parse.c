@@ -253,8 +253,12 @@ static void parse_failure(struct rule *rule, struct reader *reader)
 void parse_rule(struct rule *rule, char **words, int count)
 {
 	struct reader reader = { words, words + count };
-	__u32 fault = parse_word(fault_words, take(&reader, "add", "a fault"), "fault");
+	const char *text = take(&reader, "add", "a fault");
+	__u32 fault = parse_word(fault_words, text, "fault");
 
+	/* A final "error" is optional elsewhere, but "inject qp" must not fail every QP. */
+	if (strchr(word_for(fault_words, fault), '-') && !strpbrk(text, "-_"))
+		errx(EXIT_USAGE, "'%s' is no fault; there are: %s", text, all_words(fault_words));
 	set(rule, ATTR(FAULT), fault);
 	if (fault == TERN_FAULT_REQUEST)
 		parse_failure(rule, &reader);
