@@ -72,11 +72,10 @@ static int ibta_write_packets(struct tern_burst *burst, u8 *at, const struct ter
 	return 0;
 }
 
-/* A flow of this transport has the task of its QP's side. */
 static noinline void ibta_commit_at_risk(struct tern_burst *burst, const struct tern_packet *pkt,
 					 u8 *at)
 {
-	struct tern_qp *qp = container_of(burst->flow->task, struct tern_side, task)->qp;
+	const struct tern_qp *qp = burst->flow->qp;
 
 	tern_burst_commit_at_risk(burst, &(struct tern_outbound) {
 		.qp = qp,

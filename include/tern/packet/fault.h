@@ -22,7 +22,7 @@
  * @dest_qpn: likewise
  */
 struct tern_outbound {
-	struct tern_qp *qp;
+	const struct tern_qp *qp;
 	enum tern_packet_kind kind;
 	u32 psn;
 	u8 *bytes;
