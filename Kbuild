@@ -40,7 +40,8 @@ tern_core-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(addprefix drivers/core/memo
 
 tern_core-y += $(addprefix drivers/core/queue/, \
 	cq.o doorbell.o kernel_layout.o notify.o post.o qp.o qp_state.o resize.o rq.o side.o \
-	sq.o srq.o strict.o transition.o xrc.o)
+	sq.o srq.o transition.o xrc.o)
+tern_core-y += $(addprefix drivers/core/queue/strict/, complete.o setup.o start.o)
 
 tern_core-y += $(addprefix drivers/uverbs/, \
 	command.o doorbell_fault.o libtern_ioctls.o libtern_layout.o libtern_memory.o \

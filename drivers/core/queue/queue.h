@@ -8,7 +8,7 @@
  *	post.c		the post verbs
  *	doorbell.c	a program's doorbell
  *	sq.c, rq.c	starting, completing and flushing requests
- *	strict.c	strict mode
+ *	strict/		strict mode
  *	srq.c		shared receive queues
  *	xrc.c		XRC domains, and the numbers of their SRQs
  *	cq.c		completion queues
@@ -141,7 +141,7 @@ void tern_sq_progress(struct tern_side *side);
 void tern_rq_progress(struct tern_side *side);
 void tern_rq_reset(struct tern_qp *qp);
 
-/* strict.c; all but the first two are only for a QP that has &tern_qp.strict */
+/* strict/; all but the first two are only for a QP that has &tern_qp.strict */
 int tern_strict_attach(struct tern_qp *qp, const struct ib_qp_cap *asked);
 void tern_strict_detach(struct tern_qp *qp);
 void tern_strict_reset(struct tern_qp *qp, u32 index);
