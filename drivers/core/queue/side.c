@@ -45,6 +45,13 @@ void tern_qp_schedule(struct tern_qp *qp)
 	tern_task_schedule(&qp->rq.side.task);
 }
 
+void tern_sq_wake_at(struct tern_qp *qp, ktime_t when)
+{
+	if (!hrtimer_is_queued(&qp->wakeup) || when < hrtimer_get_expires(&qp->wakeup))
+		hrtimer_start(&qp->wakeup, when, HRTIMER_MODE_ABS_SOFT);
+}
+EXPORT_SYMBOL_GPL(tern_sq_wake_at);
+
 void tern_qp_enter(struct tern_qp *qp, enum ib_qp_state state)
 {
 	enum ib_qp_state old = qp->state;

@@ -244,13 +244,6 @@ void tern_sq_complete(struct tern_qp *qp)
 }
 EXPORT_SYMBOL_GPL(tern_sq_complete);
 
-void tern_sq_wake_at(struct tern_qp *qp, ktime_t when)
-{
-	if (!hrtimer_is_queued(&qp->wakeup) || when < hrtimer_get_expires(&qp->wakeup))
-		hrtimer_start(&qp->wakeup, when, HRTIMER_MODE_ABS_SOFT);
-}
-EXPORT_SYMBOL_GPL(tern_sq_wake_at);
-
 static void sq_flush(struct tern_qp *qp)
 {
 	struct tern_sq *sq = &qp->sq;
