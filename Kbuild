@@ -48,8 +48,8 @@ tern_core-y += $(addprefix drivers/uverbs/, \
 	libtern_why.o mapping.o)
 
 tern_packet-y := $(addprefix drivers/packet/, \
-	admit.o burst.o cursor.o delay.o fallback.o fault.o flow.o loopback.o main.o meter.o \
-	pacer.o pool.o txq.o txq_set.o)
+	admit.o burst.o cursor.o delay.o fallback.o fault.o flow.o link.o loopback.o main.o \
+	meter.o pacer.o pool.o txq.o txq_set.o)
 
 tern_packet-y += $(addprefix drivers/recovery/, \
 	congestion.o dcqcn.o loss.o recovery.o)

@@ -132,5 +132,7 @@ void tern_loopback_queue(struct tern_txq_set *set, const struct tern_av *av, str
 
 /* txq_set.c */
 struct tern_txq *tern_txq_find(struct tern_txq_set *set, u32 key, u32 limit);
+int tern_txq_sets_create(struct tern_link *link);
+void tern_txq_sets_destroy(struct tern_link *link);
 
 #endif /* TERN_TXQ_H */

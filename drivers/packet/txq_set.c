@@ -6,7 +6,6 @@
  * one class to another, least recently used first. A set has as many txqs as have ever been busy
  * at once, and a few to spare.
  */
-#include "delay.h"
 #include "txq.h"
 
 #define SPARE_TXQS	4
@@ -109,7 +108,7 @@ static void txq_set_grow(struct work_struct *work)
 		tern_txq_dismiss_waiters(&set->common);
 }
 
-int tern_link_create(struct tern_link *link)
+int tern_txq_sets_create(struct tern_link *link)
 {
 	int cpu, err = 0;
 
@@ -117,8 +116,7 @@ int tern_link_create(struct tern_link *link)
 	if (!link->txqs)
 		return -ENOMEM;
 
-	tern_delay_line_init(link);
-	/* The loop goes on after an error, since tern_link_destroy() visits every set. */
+	/* The loop goes on after an error, since tern_txq_sets_destroy() visits every set. */
 	for_each_possible_cpu(cpu) {
 		struct tern_txq_set *set = per_cpu_ptr(link->txqs, cpu);
 
@@ -133,7 +131,6 @@ int tern_link_create(struct tern_link *link)
 	}
 	return err;
 }
-EXPORT_SYMBOL_GPL(tern_link_create);
 
 static void txq_stop(struct tern_txq *txq)
 {
@@ -165,13 +162,12 @@ static void txq_set_release(struct tern_txq_set *set)
 	}
 }
 
-void tern_link_destroy(struct tern_link *link)
+void tern_txq_sets_destroy(struct tern_link *link)
 {
 	int cpu;
 
 	if (!link->txqs)
 		return;
-	tern_link_drop_delayed(link);
 	for_each_possible_cpu(cpu)
 		txq_set_stop(per_cpu_ptr(link->txqs, cpu));
 	synchronize_net();
@@ -179,4 +175,3 @@ void tern_link_destroy(struct tern_link *link)
 		txq_set_release(per_cpu_ptr(link->txqs, cpu));
 	free_percpu(link->txqs);
 }
-EXPORT_SYMBOL_GPL(tern_link_destroy);
