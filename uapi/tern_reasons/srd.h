@@ -92,7 +92,7 @@ enum {
 	 * {ours:qp_type}
 	 */
 	TERN_REASON_SRD_WRONG_QP_TYPE = 0x942,
-	/* QP {qpn:n} at {peer:gid} sent Q_Key {theirs:x}, but this QP has {ours:x} */
+	/* QP {qpn:n} at {peer:gid} did not send this QP's Q_Key, {qkey:x} */
 	TERN_REASON_SRD_WRONG_QKEY = 0x943,
 	/* no receive was posted for a datagram from QP {qpn:n} at {peer:gid} */
 	TERN_REASON_SRD_NO_RECEIVE = 0x944,

@@ -19,8 +19,9 @@ enum srd_status srd_qp_check_packet(struct tern_qp *qp, const struct srd_header 
 		tern_qp_drop(qp, TERN_RX_NO_QP, TERN_WHY(SRD_WRONG_QP_TYPE, qpn, TERN_GID(from),
 							 type, qp->type));
 	else if (qkey != qp->attr.qkey)
-		tern_qp_drop(qp, TERN_RX_BAD_QKEY, TERN_WHY(SRD_WRONG_QKEY, qpn, TERN_GID(from),
-							    qkey, qp->attr.qkey));
+		/* The packet's Q_Key may admit to another user's QP, and so is not shown. */
+		tern_qp_drop(qp, TERN_RX_BAD_QKEY,
+			     TERN_WHY(SRD_WRONG_QKEY, qpn, TERN_GID(from), qp->attr.qkey));
 	else
 		return SRD_ACCEPTED;
 	return SRD_NO_QP;

@@ -59,7 +59,7 @@ CASE(a_wrong_destination)
 	expect_why("* failed with \"remote invalid RD request\" (vendor_err 0x9)*: %s %s",
 		   address_text(&port_b),
 		   "has no SRD QP 1 that is ready to receive and has Q_Key 0x1234abcd");
-	expect_why("2 times: QP %u at %s sent Q_Key 0x1234abce, but this QP has 0x1234abcd",
+	expect_why("2 times: QP %u at %s did not send this QP's Q_Key, 0x1234abcd",
 		   a->qp->qp_num, address_text(&port_a));
 	expect_why("QP %u at %s is of type SRD, but this QP is of type UD", a->qp->qp_num,
 		   address_text(&port_a));
