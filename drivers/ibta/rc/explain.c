@@ -3,6 +3,8 @@
  * Says why an RC request has failed. A NAK has only a code, so the requester tells what it had
  * asked for, and leaves the precise cause to the responder's own record.
  */
+#include <tern/core/inject.h>
+
 #include "explain.h"
 
 static struct tern_why rc_rdma_nak_why(u32 peer, const struct tern_send_wqe *wqe, u8 syndrome)
@@ -41,6 +43,14 @@ struct tern_why tern_rc_nak_why(const struct tern_hca_qp *q, const struct tern_s
 	}
 }
 
+/* Only an injected outage stops the packets between two QPs of one device. */
+static bool rc_port_is_down(const struct tern_qp *qp)
+{
+	if (qp->av.local)
+		return tern_port_is_cut(qp->dev);
+	return !READ_ONCE(qp->dev->active) || !tern_port_is_up(qp->dev);
+}
+
 /* Returns why the retries have run out. The last one was spent on a timeout, or else on a loss. */
 struct tern_why tern_rc_retries_why(const struct tern_hca_qp *q, bool timed_out)
 {
@@ -56,7 +66,7 @@ struct tern_why tern_rc_retries_why(const struct tern_hca_qp *q, bool timed_out)
 	if (!timed_out)
 		return TERN_WHY(LOST_EVERY_TIME, peer, TERN_ADDRESS(&qp->av, dgid),
 				req->unacked_psn & TERN_PSN_MASK, tries);
-	if (!qp->av.local && !(READ_ONCE(qp->dev->active) && tern_port_is_up(qp->dev)))
+	if (rc_port_is_down(qp))
 		return TERN_WHY(RETRIES_PORT_DOWN, peer, TERN_ADDRESS(&qp->av, dgid), tries, ms);
 	/* The responder belongs to the other side, but a stale value only changes the wording. */
 	if (progressed || req->rnr_stall.since || q->heard || data_race(q->resp.established))
