@@ -61,10 +61,11 @@ enum tern_request_error {
  * @duplicates: for selective repeat: how many packets have come twice
  * @sack_owed: for selective repeat: a plain ACK would not say enough
  * @noted_zero: the owner has been told that max_dest_rd_atomic is 0
- * @early_retries: how often the peer has gone back without reaching the first PSN
+ * @early_retries: how often the request at @least_ahead has come again
+ * @least_ahead: until @in_step, the least distance from @psn on to a request's PSN; or 0
  * @retry_due: after an RNR NAK, by when the request should have come again, in jiffies; or 0
  * @rnr_stall: for how long no receive has been posted
- * @last_refused: the latest request that had a wrong first PSN, or met a QP that does not receive
+ * @last_refused: for tern_is_retry(): the latest request that the QP's state has kept out
  * @why: the reason for @error
  */
 struct tern_responder {
@@ -101,6 +102,7 @@ struct tern_responder {
 
 	bool noted_zero;
 	u8 early_retries;
+	u32 least_ahead;
 	unsigned long retry_due;
 	struct tern_stall rnr_stall;
 	u32 last_refused;

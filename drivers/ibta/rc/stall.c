@@ -74,16 +74,21 @@ bool tern_rc_check_first_psn(struct tern_hca_qp *q, const struct tern_packet *pk
 {
 	struct tern_responder *resp = &q->resp;
 	u32 ahead = (pkt->psn - resp->psn) & TERN_PSN_MASK;
-	bool first = !resp->last_refused, retry;
 
 	if (!ahead)
 		return true;
 
-	retry = tern_is_retry(&resp->last_refused, pkt);
-	if (retry && resp->early_retries < RETRIES_OF_WRONG_PSN)
+	/* Packets that are merely out of order never repeat the lowest PSN. */
+	if (!resp->least_ahead || ahead < resp->least_ahead) {
+		resp->least_ahead = ahead;
+		resp->early_retries = 0;
+	} else if (ahead > resp->least_ahead) {
+		return false;
+	} else if (resp->early_retries < RETRIES_OF_WRONG_PSN) {
 		resp->early_retries++;
-	if (ahead > TERN_MAX_SPAN ? first || retry :
-				    retry && resp->early_retries == RETRIES_OF_WRONG_PSN)
+	}
+
+	if (ahead > TERN_MAX_SPAN || resp->early_retries == RETRIES_OF_WRONG_PSN)
 		tern_qp_note(&q->qp,
 			     TERN_WHY(FIRST_PSN_WRONG, pkt->psn, resp->psn & TERN_PSN_MASK));
 	return false;

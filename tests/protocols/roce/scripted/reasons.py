@@ -67,6 +67,16 @@ def test_retries_spent_on_sequence_naks() -> None:
               "check for heavy loss, or a link with too small an MTU")
 
 
+def test_reordered_first_packets_are_no_wrong_psn() -> None:
+    peer = Peer()
+    for early in 2, 5, 1, 4, 3:
+        peer.request(p.WRITE_ONLY, early)
+    peer.expect_nak(0, p.NAK_SEQUENCE)
+    peer.request(p.WRITE_ONLY, 0)
+    peer.expect_ack(0)
+    assert "begin with PSN" not in why(), why()
+
+
 def test_dropped_packets() -> None:
     peer = Peer(service=p.UC)
     source, body = socket.inet_ntoa(peer.source), peer.body(p.SEND_ONLY, 0, b"data")
