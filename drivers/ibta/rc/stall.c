@@ -24,13 +24,13 @@ void tern_rc_note_rnr_nak(struct tern_hca_qp *q)
 /* Watches packets in flight that have no timeout. The deadline then marks the last progress. */
 void tern_rc_watch_silence(struct tern_hca_qp *q)
 {
-	unsigned long silence = jiffies - q->req.deadline;
+	unsigned long now = jiffies, silence = now - q->req.deadline;
 
 	if (silence >= SILENCE_PATIENCE)
 		tern_qp_note(&q->qp, TERN_WHY(WAITING_FOR_EVER, q->qp.attr.dest_qp_num,
 					      TERN_ADDRESS(&q->qp.av, dgid),
 					      jiffies_to_msecs(silence)));
-	timer_reduce(&q->req.timer, jiffies + SILENCE_PATIENCE);
+	timer_reduce(&q->req.timer, now + SILENCE_PATIENCE - silence % SILENCE_PATIENCE);
 }
 
 /* The request with the expected PSN gets an RNR NAK. */
