@@ -56,8 +56,13 @@ static bool raw_transmit(struct tern_flow *flow, struct sk_buff *skb, u32 packet
 	struct raw_qp *raw = container_of(flow, struct raw_qp, flow);
 	int result;
 
-	if (READ_ONCE(raw->port->gone) || !send_prepare_skb(skb, raw_port_netdev(raw->port))) {
+	if (READ_ONCE(raw->port->gone)) {
 		send_explain_drop(raw);
+		kfree_skb(skb);
+		return false;
+	}
+	if (!send_prepare_skb(skb, raw_port_netdev(raw->port))) {
+		tern_flow_drop(flow, TERN_WHY(NO_KERNEL_MEMORY));
 		kfree_skb(skb);
 		return false;
 	}

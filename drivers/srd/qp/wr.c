@@ -3,6 +3,8 @@
  * An SRD QP's pool of work requests. WRs complete in any order, so each is copied out of the ring
  * into the pool, where it stays until its completion.
  */
+#include <tern_reasons/link.h>
+
 #include "qp.h"
 
 /* A WQE with this bit in its Q_Key uses the QP's own Q_Key. */
@@ -25,7 +27,7 @@ int srd_wrs_create(struct srd_qp *q)
 	q->account = srd_account_create(current->mm);
 	if (!q->wrs || !q->channels || !q->account) {
 		srd_wrs_destroy(q);
-		return -ENOMEM;
+		return tern_refuse(&q->qp.dev->ibdev, -ENOMEM, TERN_WHY(NO_KERNEL_MEMORY));
 	}
 
 	for (u32 i = 0; i < count; i++) {
