@@ -113,21 +113,36 @@ static int rdmap_execute_own_response(struct iwarp_qp *q, const struct iwarp_fra
 	return IWARP_NO_ERROR;
 }
 
+static __cold void rdmap_fail_oldest_read(struct iwarp_qp *q, enum ib_wc_status status,
+					  struct tern_why why)
+{
+	tern_send_fail(&q->qp, rdmap_oldest_read(q), status, why);
+	rdmap_fail_request(q, q->req.oldest_read);
+}
+
 /* Fails the oldest READ or atomic, whose response is invalid, and returns @error. */
 static __cold int rdmap_refuse_response(struct iwarp_qp *q, enum iwarp_error error,
 					struct tern_why why)
 {
-	tern_send_fail(&q->qp, rdmap_oldest_read(q), IB_WC_BAD_RESP_ERR, why);
-	rdmap_fail_request(q, q->req.oldest_read);
+	rdmap_fail_oldest_read(q, IB_WC_BAD_RESP_ERR, why);
 	return error;
 }
 
 /* Fails the oldest READ or atomic, whose own keys are at fault. */
 static __cold int rdmap_fail_sink(struct iwarp_qp *q, struct tern_why why)
 {
-	tern_send_fail(&q->qp, rdmap_oldest_read(q), IB_WC_LOC_PROT_ERR, why);
-	rdmap_fail_request(q, q->req.oldest_read);
+	rdmap_fail_oldest_read(q, IB_WC_LOC_PROT_ERR, why);
 	return IWARP_LOCAL_FAILURE;
+}
+
+/* Refuses a response of the wrong kind. A work request that awaits the next response fails. */
+static __cold int rdmap_refuse_unexpected(struct iwarp_qp *q, const struct iwarp_frame *frame)
+{
+	struct tern_why why = TERN_WHY(IWARP_UNEXPECTED_RESPONSE, frame->opcode);
+
+	if (!q->req.reads_pending || rdmap_awaits_own_read(&q->req))
+		return rdmap_refuse(q, IWARP_BAD_OPCODE, why);
+	return rdmap_refuse_response(q, IWARP_BAD_OPCODE, why);
 }
 
 static void rdmap_finish_read(struct iwarp_qp *q, struct tern_send_wqe *wqe)
@@ -171,15 +186,13 @@ static int rdmap_execute_read_response(struct iwarp_qp *q, const struct mpa_fpdu
 	u32 stag;
 
 	if (!req->reads_pending)
-		return rdmap_refuse(q, IWARP_BAD_OPCODE,
-				    TERN_WHY(IWARP_UNEXPECTED_RESPONSE, frame->opcode));
+		return rdmap_refuse_unexpected(q, frame);
 	if (unlikely(rdmap_awaits_own_read(req)))
 		return rdmap_execute_own_response(q, frame);
 
 	wqe = rdmap_oldest_read(q);
 	if (tern_wqe_is_atomic(wqe))
-		return rdmap_refuse_response(q, IWARP_BAD_OPCODE,
-					     TERN_WHY(IWARP_UNEXPECTED_RESPONSE, frame->opcode));
+		return rdmap_refuse_unexpected(q, frame);
 	stag = iwarp_sink_stag(wqe->psn);
 	error = rdmap_check_read_response(frame, stag, req->read_received, wqe->length);
 	if (error != IWARP_NO_ERROR)
@@ -202,12 +215,10 @@ static int rdmap_execute_atomic_response(struct iwarp_qp *q, const struct mpa_fp
 	int err;
 
 	if (!req->reads_pending || rdmap_awaits_own_read(req))
-		return rdmap_refuse(q, IWARP_BAD_OPCODE,
-				    TERN_WHY(IWARP_UNEXPECTED_RESPONSE, frame->opcode));
+		return rdmap_refuse_unexpected(q, frame);
 	wqe = rdmap_oldest_read(q);
 	if (!tern_wqe_is_atomic(wqe))
-		return rdmap_refuse_response(q, IWARP_BAD_OPCODE,
-					     TERN_WHY(IWARP_UNEXPECTED_RESPONSE, frame->opcode));
+		return rdmap_refuse_unexpected(q, frame);
 	if (frame->msn != req->atomic_msn)
 		return rdmap_refuse_response(q, IWARP_BAD_MSN,
 					     TERN_WHY(IWARP_BAD_MSN, frame->opcode, frame->msn,
