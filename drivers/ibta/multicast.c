@@ -185,8 +185,7 @@ static int ibta_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	if (member)
 		return 0;
 	return tern_refuse(ibqp->device, -EINVAL,
-			   TERN_WHY(NOT_ATTACHED, ibqp->qp_num, tern_gid_half(gid, 0),
-				    tern_gid_half(gid, 1)));
+			   TERN_WHY(NOT_ATTACHED, ibqp->qp_num, TERN_GID(gid)));
 }
 
 static const struct ib_device_ops group_ops = {

@@ -225,8 +225,7 @@ static __cold noinline void hca_refuse_stranger(struct fabric_port *port, struct
 	struct tern_why why = fabric_port_lid_why(port, headers);
 
 	if (fabric_lrh_is_for(port->endport, headers))
-		why = TERN_WHY(GID_NOT_OWN, be16_to_cpu(headers->slid), tern_gid_half(gid, 0),
-			       tern_gid_half(gid, 1));
+		why = TERN_WHY(GID_NOT_OWN, be16_to_cpu(headers->slid), TERN_GID(gid));
 	fabric_burst_refuse(skb, port, FABRIC_RCV_ERRORS, why);
 }
 

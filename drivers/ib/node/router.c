@@ -89,12 +89,9 @@ static const struct fabric_route *router_look_up(struct router *router, const st
 
 static __cold struct tern_why router_no_way(const struct ib_grh *grh)
 {
-	u64 prefix = tern_gid_half(&grh->dgid, 0), id = tern_gid_half(&grh->dgid, 1);
-
 	if (grh->hop_limit <= 1)
-		return TERN_WHY(HOP_LIMIT_SPENT, prefix, id, grh->hop_limit);
-	return TERN_WHY(GID_NOT_ROUTED, tern_gid_half(&grh->sgid, 0), tern_gid_half(&grh->sgid, 1),
-			prefix, id);
+		return TERN_WHY(HOP_LIMIT_SPENT, TERN_GID(&grh->dgid), grh->hop_limit);
+	return TERN_WHY(GID_NOT_ROUTED, TERN_GID(&grh->sgid), TERN_GID(&grh->dgid));
 }
 
 static void router_forward(struct fabric_port *in, struct sk_buff *skb,
