@@ -92,8 +92,9 @@ struct tern_why_record {
  * @TERN_WHY_CLEAR: forgets the records that the dump would show
  *
  * A caller sees the records of the user who opened the socket. With CAP_NET_ADMIN on the host, it
- * sees those of all users, of kernel consumers and of whole devices. From inside a PID namespace,
- * no process of another namespace is seen.
+ * sees those of all users, of kernel consumers and of whole devices; outside the host's network
+ * namespace, that takes CAP_SYS_ADMIN too. From inside a PID namespace, no process of another
+ * namespace is seen.
  */
 enum tern_why_command {
 	TERN_WHY_GET = 1,

@@ -3,8 +3,8 @@
 #include <linux/module.h>
 #include <linux/pid.h>
 #include <net/genetlink.h>
-#include <net/sock.h>
 
+#include "../admin.h"
 #include "inject.h"
 
 #define POSITIVE	NLA_POLICY_FULL_RANGE(NLA_U32, &positive)
@@ -277,24 +277,12 @@ static int inject_restore(struct genl_info *info)
 	return inject_refuse(info->extack, -EALREADY, "no device-fatal is in effect there");
 }
 
-/*
- * A rule reaches the devices and programs of every namespace. So CAP_NET_ADMIN, which a container
- * is given for its own network, is enough only in the host's namespace. CAP_SYS_ADMIN would let the
- * caller enter that namespace anyway.
- */
-static int inject_check_caller(const struct sk_buff *request)
-{
-	if (net_eq(sock_net(request->sk), &init_net) || netlink_capable(request, CAP_SYS_ADMIN))
-		return 0;
-	return -EPERM;
-}
-
 static int inject_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	int err = inject_check_caller(skb);
+	int err = 0;
 
-	if (err)
-		return err;
+	if (!tern_sent_by_admin(skb))
+		return -EPERM;
 
 	mutex_lock(&tern_inject_lock);
 	switch (info->genlhdr->cmd) {
@@ -316,7 +304,7 @@ static int inject_doit(struct sk_buff *skb, struct genl_info *info)
 
 static int inject_start_dump(struct netlink_callback *cb)
 {
-	return inject_check_caller(cb->skb);
+	return tern_sent_by_admin(cb->skb) ? 0 : -EPERM;
 }
 
 /* A dump resumes after the rule whose number is in cb->args[0]. */

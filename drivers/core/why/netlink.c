@@ -3,6 +3,7 @@
 #include <net/genetlink.h>
 #include <net/sock.h>
 
+#include "../admin.h"
 #include "log.h"
 
 static struct genl_family why_family;
@@ -10,8 +11,7 @@ static struct genl_family why_family;
 /* The socket's owner counts, since a privileged program can be tricked into writing to a socket. */
 static struct tern_log_reader why_reader_of(struct sk_buff *request)
 {
-	return tern_log_reader_for(NETLINK_CB(request).sk->sk_uid,
-				   netlink_capable(request, CAP_NET_ADMIN));
+	return tern_log_reader_for(NETLINK_CB(request).sk->sk_uid, tern_sent_by_admin(request));
 }
 
 static struct tern_log_reader *why_dump_reader(struct netlink_callback *cb)

@@ -40,6 +40,11 @@ assert record == dict(kind="send_failed", device="da", owner="verbs-cases", stat
 		sleep 0.1
 		expect 'records in a later container' "$(unshare --pid --fork ternctl why | grep -c verbs-cases)" = 0
 	done
+	# The kernel's own records are not for a container that may only administer its network.
+	ternctl inject gid-change dev db
+	explained 'announced a GID change'
+	expect 'what such a container sees of the host' \
+		"$(unshare --net setpriv --bounding-set -sys_admin ternctl why | grep -c 'GID change')" = 0
 	explained 'ends 96 bytes past'
 	explained 'the RTR transition lacks'
 }
