@@ -117,13 +117,22 @@ static void verb_mend_kernel_cq(struct ib_cq *ibcq)
 		WRITE_ONCE(to_tern_cq(ibcq)->broken_by, 0);
 }
 
+/* Returns -EIO for an SRQ that a rule has made fail, and otherwise 0. @srq may be NULL. */
+static int verb_with_srq(struct ib_srq *srq)
+{
+	u32 rule = srq ? READ_ONCE(to_tern_srq(srq)->broken_by) : 0;
+
+	return rule ? tern_refuse(srq->device, -EIO, TERN_WHY(INJECTED_SRQ_ERROR, rule)) : 0;
+}
+
 static int inject_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	if (!udata && qp->pd) {
 		verb_mend_kernel_cq(init->send_cq);
 		verb_mend_kernel_cq(init->recv_cq);
 	}
-	return verb_by(qp->device, TERN_CALL_CREATE_QP,
+	return verb_with_srq(init->srq) ?:
+	       verb_by(qp->device, TERN_CALL_CREATE_QP,
 		       qp->pd ? verb_consumer(&qp->pd->res) : NULL, init) ?:
 	       PLAIN(qp->device)->create_qp(qp, init, udata);
 }
@@ -181,11 +190,7 @@ static int inject_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 static int inject_modify_srq(struct ib_srq *srq, struct ib_srq_attr *attr,
 			     enum ib_srq_attr_mask mask, struct ib_udata *udata)
 {
-	u32 rule = READ_ONCE(to_tern_srq(srq)->broken_by);
-
-	if (rule)
-		return tern_refuse(srq->device, -EIO, TERN_WHY(INJECTED_SRQ_ERROR, rule));
-	return verb_in(srq->pd, TERN_CALL_MODIFY_SRQ) ?:
+	return verb_with_srq(srq) ?: verb_in(srq->pd, TERN_CALL_MODIFY_SRQ) ?:
 	       PLAIN(srq->device)->modify_srq(srq, attr, mask, udata);
 }
 
