@@ -9,6 +9,7 @@
 #include <linux/bits.h>
 #include <linux/kernel.h>
 #include <linux/list.h>
+#include <linux/math64.h>
 #include <linux/sched.h>
 #include <linux/siphash.h>
 #include <linux/spinlock.h>
@@ -229,10 +230,11 @@ static inline bool tern_rule_strikes(const struct tern_rule *rule, struct tern_t
 {
 	u32 every = rule->every ?: 1;
 	u64 first = rule->nth ?: (u64)rule->after + every;
+	u64 since_first = tally->seen - first;
 
 	if (now < tally->until)
 		return true;
-	if (tally->seen < first || (tally->seen - first) % every ||
+	if (tally->seen < first || do_div(since_first, every) ||
 	    (rule->count && tally->hits >= rule->count) ||
 	    (rule->chance && reciprocal_scale(draw, TERN_INJECT_CERTAIN) >= rule->chance))
 		return false;
