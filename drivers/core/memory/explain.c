@@ -29,7 +29,7 @@ struct tern_why tern_key_check_rights(const struct tern_key *key, struct ib_pd *
 	struct tern_why why = tern_key_check_pd(key, pd, buffer, value);
 
 	if (why.reason)
-		return why;
+		return key->valid ? why : TERN_WHY(KEY_UNKNOWN, buffer, value);
 	if (!key->valid)
 		return TERN_WHY(KEY_INVALID, buffer, value);
 	if (key->value != value)
