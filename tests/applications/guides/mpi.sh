@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Documentation/users/guides/mpi.md: Open MPI over UCX, with one rank on each of two hosts.
+# mpi_simulated.sh follows the section "Try it on one machine".
 # long run: *over_ud
 # through libtern in the long run
 
