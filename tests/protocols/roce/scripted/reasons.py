@@ -18,7 +18,8 @@ def why(*arguments: str) -> str:
 
 def explained(*sentences: str) -> None:
     """Each sentence must end a line. The records are then forgotten."""
-    assert eventually(lambda: all(f": {sentence}\n" in said for said in [why()] for sentence in sentences)), why()
+    for sentence in sentences:
+        assert eventually(lambda: f": {sentence}\n" in why()), why()
     why("clear")
 
 
@@ -33,7 +34,8 @@ def test_invalid_requests() -> None:
         assert eventually(peer.near.completions)[0].vendor_err
     explained(f"the peer's packet with opcode {p.WRITE_LAST:#x} is out of place, since a SEND is in progress",
               "the peer's WRITE should have 8 bytes, but its packets bring 12 bytes",
-              "the peer asks for 4,294,967,295 bytes in one request, but may ask for at most 2,147,483,648 bytes")
+              "the peer asks for 4,294,967,295 bytes in one request, "
+              "but may ask for at most 2,147,483,648 bytes")
 
 
 def test_invalid_responses() -> None:
@@ -86,17 +88,19 @@ def test_dropped_packets() -> None:
     peer.transmit(peer.wrap(p.Packet(p.RC | p.SEND_ONLY, 0, b"", peer.near.qp.qp_num).encode()))
     peer.cable.send_v1(p.encapsulate_v1(peer.source, peer.target, body))
     peer.send(p.SEND_LAST, 2, b"data")
-    explained(f"a packet of 20 bytes from {source} has a wrong ICRC; it was damaged, or NAT has rewritten its headers",
+    explained(f"a packet of 20 bytes from {source} has a wrong ICRC; "
+              "it was damaged, or NAT has rewritten its headers",
               f"a packet of 16 bytes from {source} has the unknown opcode 0x24, "
               "or a version or length that does not suit that opcode",
               f"a packet from {source} has P_Key 0x8001, but this QP has 0xffff; "
               "the partitions must be the same, and one end a full member; check pkey_index",
               f"a packet from {source} has opcode 0x4, which this UC QP does not take; "
               "check that both QPs are of the same type",
-              f"{source} sends RoCE v1, which this device does not have; give the sender a RoCE v2 GID index, "
-              "or set tern_roce.roce_v1 and add the device again",
-              f"PSN {peer.first_psn + 2:#x} came where {peer.first_psn:#x} was due, and UC drops a message that "
-              "lacks a packet; packets were lost, or rq_psn is not the peer's sq_psn")
+              f"{source} sends RoCE v1, which this device does not have; "
+              "give the sender a RoCE v2 GID index, or set tern_roce.roce_v1 and add the device again",
+              f"PSN {peer.first_psn + 2:#x} came where {peer.first_psn:#x} was due, "
+              "and UC drops a message that lacks a packet; "
+              "packets were lost, or rq_psn is not the peer's sq_psn")
 
 
 if __name__ == "__main__":
