@@ -171,6 +171,15 @@ on_other_hosts() {
 	wait_for test -s pid
 	kill -KILL $!
 	wait_for tern-on host3 test ! -e "/proc/$(<pid)"
+
+	# A peer that is frozen and thawed on its own host must not leave its tern-on stopped.
+	tern-on host3 sh -c 'echo $$ >frozen; kill -STOP $$; exit 4' &
+	wait_for test -s frozen
+	wait_for tern-on host3 grep -q stopped "/proc/$(<frozen)/status"
+	tern-rsh host3 kill -CONT "$(<frozen)"
+	wait_for test ! -e /proc/$!
+	exits 4 wait $!
+
 	tern-on all modprobe -a brd nvmet-rdma
 }
 

@@ -59,6 +59,13 @@ press("second\n", "SECOND")
 press("\x04", "outside> ")
 press("echo status $?\n", "status 0")
 
+# Control-Z stops a script that has called tern-run too.
+press("sh -c \"tern-run sh -c 'echo re''ady; exec cat'; true\"\n", "ready")
+press("\x1a", r"Stopped[\s\S]*outside> ")
+press("fg\n", "true")
+press("third\n", r"third\s+third")
+press("\x04", "outside> ")
+
 # In a pipeline the terminal keeps its modes, so control-C reaches tern-run as a signal.
 press("tern-run sh -c 'test -t 1 || echo pi\"\"ped; exec sleep 1000' | cat\n", "piped")
 assert termios.tcgetattr(terminal) == modes

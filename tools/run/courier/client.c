@@ -24,6 +24,7 @@ static const int passed_signals[] = {
 static sigset_t first_mask;
 static int command_status = -1;
 static time_t signalled_at;
+static bool is_told_to_stop;
 
 static time_t seconds_now(void)
 {
@@ -89,21 +90,34 @@ static void suffer(int number)
 	sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
+/*
+ * Stops with the command if job control has stopped it. If a process in the guest has, the SIGCONT
+ * will go only to the command too, so this process must keep running.
+ */
+static void follow_stop(int number)
+{
+	if (!terminal_is_taken() && !is_told_to_stop)
+		return;
+	terminal_release();
+	/* A raw terminal has raised no signal, so a calling script is still running. */
+	if (!is_told_to_stop && number == SIGTSTP)
+		kill(0, SIGTSTP);
+	suffer(SIGTSTP);
+	/* The kernel does not stop an orphaned process group, and then sends no SIGCONT. */
+	raise(SIGCONT);
+	signalled_at = 0;
+}
+
 static void client_take(const struct frame *frame, char *payload)
 {
 	int status = frame->id;
 
-	if (frame->kind == FRAME_SIGNAL) {
+	if (frame->kind == FRAME_SIGNAL)
 		signalled_at = 0;
-	} else if (frame->kind == FRAME_STATUS && WIFSTOPPED(status)) {
-		terminal_release();
-		suffer(SIGTSTP);
-		/* The kernel does not stop an orphaned process group, and then sends no SIGCONT. */
-		raise(SIGCONT);
-		signalled_at = 0;
-	} else if (frame->kind == FRAME_STATUS) {
+	else if (frame->kind == FRAME_STATUS && WIFSTOPPED(status))
+		follow_stop(WSTOPSIG(status));
+	else if (frame->kind == FRAME_STATUS)
 		command_status = status;
-	}
 }
 
 static void pass_signals(int fd)
@@ -115,6 +129,8 @@ static void pass_signals(int fd)
 			terminal_send_size();
 		if (info.ssi_signo == SIGWINCH)
 			continue;
+		if (info.ssi_signo == SIGTSTP || info.ssi_signo == SIGCONT)
+			is_told_to_stop = info.ssi_signo == SIGTSTP;
 		channel_send(FRAME_SIGNAL, info.ssi_signo, NULL, 0);
 		signalled_at = signalled_at ?: seconds_now();
 	}

@@ -99,6 +99,7 @@ void stream_close_source(struct stream *stream);
 void terminal_describe(struct request *request);
 bool terminal_is_in_background(void);
 void terminal_take(void);
+bool terminal_is_taken(void);
 void terminal_release(void);
 void terminal_send_size(void);
 

@@ -52,6 +52,11 @@ void terminal_take(void)
 	is_raw = !tcsetattr(own_terminal, TCSADRAIN, &raw);
 }
 
+bool terminal_is_taken(void)
+{
+	return is_raw;
+}
+
 void terminal_release(void)
 {
 	if (is_raw)
