@@ -39,7 +39,7 @@ test_statuses() {
 	echo text >unrunnable
 	exits 127 tern-run no-such-program 2>errors
 	says errors 'tern-run: no-such-program: No such file'
-	exits 126 tern-run ./unrunnable
+	exits 126 env --ignore-signal=CHLD tern-run ./unrunnable
 	python3 -c 'import subprocess; assert subprocess.call(["tern-run", "sh", "-c", "kill -SEGV $$"]) == -11'
 }
 

@@ -162,7 +162,8 @@ on_other_hosts() {
 	head -c 500000 /dev/urandom >/tmp/data
 	tern-on host2 tern-on host3 cat </tmp/data >/tmp/copy
 	cmp /tmp/data /tmp/copy
-	exits 3 tern-on all sh -c '[ $TERN_HOST != host2 ] || exit 3'
+	exits 3 env --ignore-signal=CHLD tern-on all sh -c '[ $TERN_HOST != host2 ] || exit 3'
+	timeout 100 sh -c 'sleep 1000 >/dev/null 2>&1 & exec tern-on all true'
 	exits 125 tern-on host4 true
 	expect 'through a shell' "$(tern-rsh -x -l root host3 echo '$TERN_HOST' '|' tr a-z A-Z)" = HOST3
 	expect 'what was left behind' "$(tern-on host2 sh -c '(sleep 0.5; echo late) &')" = late

@@ -29,24 +29,29 @@ static void __noreturn run_on_host(const char *socket, char **words)
 	end_as(status);
 }
 
-/* Returns the status of the first host that failed. A signal that ends this reaches every host. */
+/* Returns the status of a host that failed, if any. A signal that ends this reaches every host. */
 static int run_on_all(const glob_t *hosts, char **words)
 {
+	pid_t children[hosts->gl_pathc];
 	int status, result = 0;
 
+	/* If the caller ignores SIGCHLD, the kernel discards every status. */
+	signal(SIGCHLD, SIG_DFL);
 	for (size_t i = 0; i < hosts->gl_pathc; i++) {
-		pid_t child = fork();
-
-		if (child < 0)
+		children[i] = fork();
+		if (children[i] < 0)
 			err(EXIT_OWN_FAILURE, "fork");
-		if (child)
+		if (children[i])
 			continue;
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
 		dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
 		run_on_host(hosts->gl_pathv[i], words);
 	}
-	while (wait(&status) > 0)
+	for (size_t i = 0; i < hosts->gl_pathc; i++) {
+		if (waitpid(children[i], &status, 0) < 0)
+			err(EXIT_OWN_FAILURE, "waitpid");
 		result = result ?: status_as_shell(status);
+	}
 	return result;
 }
 

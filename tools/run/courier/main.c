@@ -11,6 +11,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +45,8 @@ static int lead(const char *socket, pid_t keeper, char **words)
 	char *folder = getcwd(NULL, 0);
 	int status = run_remotely(socket, folder ?: "/", words, read_environment()), verdict = 1;
 
+	/* If the caller ignores SIGCHLD, the kernel discards the keeper's status. */
+	signal(SIGCHLD, SIG_DFL);
 	if (status < 0)
 		dprintf(KEEPER_FD, "lost\n");
 	else

@@ -42,6 +42,7 @@ int supervise(int cables, char **words)
 	pid_t program, ended;
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	signal(SIGCHLD, SIG_DFL);
 	program = fork();
 	if (!program) {
 		lay_cables(cables);
