@@ -84,6 +84,7 @@ test_killed_leaves_nothing() {
 	wait_for test -e ready
 	folder=$(folder_of $!)
 	expect 'processes of the run' "$(processes_of "$folder" | wc -l)" -ge 5
+	expect name "$(</proc/$!/comm)" = tern-run
 	kill -KILL $!
 	exits 137 wait $!
 	wait_for is_gone "$folder"

@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,8 +44,13 @@ static char **read_environment(void)
 static int lead(const char *socket, pid_t keeper, char **words)
 {
 	char *folder = getcwd(NULL, 0);
-	int status = run_remotely(socket, folder ?: "/", words, read_environment()), verdict = 1;
+	int status, verdict = 1;
 
+	if (!folder)
+		err(EXIT_OWN_FAILURE, "cannot find the current folder");
+	/* This is the name that pkill and killall look for. */
+	prctl(PR_SET_NAME, "tern-run");
+	status = run_remotely(socket, folder, words, read_environment());
 	/* If the caller ignores SIGCHLD, the kernel discards the keeper's status. */
 	signal(SIGCHLD, SIG_DFL);
 	if (status < 0)
