@@ -13,7 +13,7 @@ test_words_streams_and_files() {
 	cd -- "./-$AWKWARD" || exit
 	head -c 1000000 /dev/urandom >input
 	umask 027
-	exits 42 env "odd name=$AWKWARD" SHLVL=7 tern-run sh -c '
+	exits 42 env "odd name=$AWKWARD" SHLVL=7 TMOUT=0.1 LC_ALL=C.UTF-8 tern-run --logs "$AWKWARD" sh -c '
 		cat
 		printf "%s\0" "$@" >&2
 		cp /proc/$$/environ environment
@@ -22,6 +22,7 @@ test_words_streams_and_files() {
 		exit 42' sh "$AWKWARD" '' --help <input >output 2>errors
 
 	cmp input output
+	test -e "$AWKWARD/host1.log"
 	printf '%s\0' "$AWKWARD" '' --help | cmp - errors
 	pwd | cmp - folder
 	expect 'owner and mode' "$(stat -c '%u %g %a' folder)" = "$(id -u) $(id -g) 640"
