@@ -39,9 +39,14 @@ suits_kbuild() {
 
 # Sets CACHE. A container's user may have no home, or one that is read-only.
 choose_cache() {
-	local usual=$CACHE private=${TMPDIR:-/tmp}/tern-cache-$EUID
+	local usual private
 
 	! is_packaged || return 0
+	# The builders and the cluster change their working directories.
+	usual=$(realpath -ms -- "$CACHE")
+	private=$(realpath -ms -- "${TMPDIR:-/tmp}")
+	suits_kbuild "$private" || private=/tmp
+	private+=/tern-cache-$EUID
 	for CACHE in "$usual" "$TOP/build/cache"; do
 		if [[ $CACHE == /.cache/* ]] || ! suits_kbuild "$CACHE"; then
 			continue

@@ -20,6 +20,11 @@ test_no_environment() {
 	works env -i XDG_CACHE_HOME="${XDG_CACHE_HOME:-$HOME/.cache}" "$TOP/tools/tern-run"
 }
 
+test_relative_cache() {
+	ln -s "${XDG_CACHE_HOME:-$HOME/.cache}" cache
+	works env XDG_CACHE_HOME=cache tern-run
+}
+
 test_without_seccomp() {
 	works restricted seccomp -- tern-run --engine uml
 	says errors "the engine 'uml' does not work here"
