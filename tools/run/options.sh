@@ -68,7 +68,7 @@ resolve_folder() {
 
 # set_option OPTION VALUE
 set_option() {
-	local number='[0-9]{1,6}([.][0-9]{1,6})?' path
+	local number='[0-9]{1,6}([.][0-9]{1,6})?' positive='([1-9][0-9]{0,6}([.][0-9]{1,6})?|0[.]0*[1-9][0-9]*)' path
 
 	case $1 in
 	--link) check_word "$@" 'roce|iwarp|ib|srd' 'roce, iwarp, ib or srd'; link=$2 ;;
@@ -78,12 +78,12 @@ set_option() {
 	--hosts) check_number "$@" 1 $MOST_HOSTS; hosts=$2 ;;
 	--loss) check_word "$@" '(100|[0-9]{1,2}([.][0-9]{1,6})?)%?' 'a percentage, such as 0.5%'; loss=${2%\%}% ;;
 	--delay) check_word "$@" "$number(us|ms|s)" 'a time in us, ms or s, such as 5ms'; delay=$2 ;;
-	--rate) check_word "$1" "${2,,}" "(0[.])?0*[1-9]($number|[.][0-9]+)?[kmg]bit" 'a rate in kbit, mbit or gbit'; rate=${2,,} ;;
+	--rate) check_word "$1" "${2,,}" "${positive}[kmg]bit" 'a rate above 0 in kbit, mbit or gbit'; rate=${2,,} ;;
 	--mtu) check_number "$@" 1280 9216; mtu=$2 ;;
 	--capture) check_word "$@" '.+' 'the name of a file'; resolve capture "$2" ;;
 	--root) resolve_folder root "$@" ;;
 	--share) resolve_folder path "$@"; shares+=("$path") ;;
-	--memory) check_word "$1" "${2^^}" '[1-9][0-9]{0,2}G|(2[5-9][0-9]|[3-9][0-9]{2}|[1-9][0-9]{3,5})M' \
+	--memory) check_word "$1" "${2^^}" '[1-9][0-9]{0,2}G|(25[6-9]|2[6-9][0-9]|[3-9][0-9]{2}|[1-9][0-9]{3,5})M' \
 		'a size from 256M, such as 4G'; memory=${2^^} ;;
 	--cpus) check_number "$@" 1 32; cpus=$2 ;;
 	--engine) check_word "$@" 'auto|uml|kvm|tcg' 'auto, uml, kvm or tcg'; engine=$2 ;;

@@ -49,7 +49,8 @@ test_bad_options() {
 
 	for words in '' '--link foo true' '--hosts 0 true' '--hosts 17 true' '--hosts' '--loss 1 true' '--frob true' \
 		'--hosts 2 --loss 101 true' '--hosts 2 --delay 5 true' '--hosts 2 --rate 0mbit true' '--kernels=1 true' \
-		'--memory 1M true' '--root nowhere true' '--param bursts true' '--hosts 2 --capture no/folder true'; do
+		'--memory 255M true' '--hosts 2 --rate 0.15.5mbit true' \
+		'--root nowhere true' '--param bursts true' '--hosts 2 --capture no/folder true'; do
 		# shellcheck disable=SC2086 # a list of words
 		exits 125 tern-run $words >output 2>errors
 		[[ -s errors && ! -s output ]] || fail "no complaint about '$words'"
