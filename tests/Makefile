@@ -15,16 +15,15 @@ FOLDERS := applications fuzz kunit network protocols robustness tools verbs
 .PHONY: all $(FOLDERS) ternctl libtern benchmarks
 all: $(FOLDERS)
 
-# What the tests of each folder need. Any test can run through libtern.
-$(FOLDERS): libtern
-applications: loading ternctl
-fuzz: $(BIN)/fuzz-cases $(BIN)/srd-cases libtern ternctl
-kunit:
-network: $(BIN)/network-cases $(BIN)/verbs-cases ternctl
-protocols: $(BIN)/srd-cases $(BIN)/verbs-cases ternctl
-robustness: $(BIN)/hoard $(BIN)/robustness-cases $(BIN)/srd-cases $(BIN)/verbs-cases ternctl
-tools: $(BIN)/old-librxe.so $(BIN)/srd-cases $(BIN)/verbs-cases benchmarks loading ternctl
-verbs: loading $(BIN)/verbs-cases ternctl
+# What the tests of each folder need. Any test can run through libtern, and ternctl runs before each.
+$(FOLDERS): libtern ternctl
+applications: loading
+fuzz: $(BIN)/fuzz-cases $(BIN)/srd-cases
+network: $(BIN)/network-cases $(BIN)/verbs-cases
+protocols: $(BIN)/srd-cases $(BIN)/verbs-cases
+robustness: $(BIN)/hoard $(BIN)/robustness-cases $(BIN)/srd-cases $(BIN)/verbs-cases
+tools: $(BIN)/old-librxe.so $(BIN)/srd-cases $(BIN)/verbs-cases benchmarks loading
+verbs: loading $(BIN)/verbs-cases
 
 objects = $(patsubst %.c,$(O)/objects/%.o,$1)
 library = $(call objects,$(1:%=harness/lib/c/%.c))

@@ -107,8 +107,7 @@ logged() {
 	dmesg | grep -F "$1"
 }
 
-# explained PATTERN: "ternctl why" has a line that matches the extended regular expression. The records
-# outlive a test, so begin with "ternctl why clear".
+# explained PATTERN: "ternctl why" has a line that matches the extended regular expression.
 explained() {
 	ternctl why | grep -E -- "$1" || fail "wanted the reason '$1', but ternctl why says: $(ternctl why)"
 }

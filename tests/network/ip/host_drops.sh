@@ -15,7 +15,6 @@ dropped_because() {
 test_no_route_firewall_mtu_and_carrier() {
 	tern_only
 	hosts
-	ternctl why clear
 	stream "$A" "$B"
 
 	ip rule add pref 7 to "$B" prohibit

@@ -11,7 +11,6 @@ EVERY_CASE=('packet_faults.'{chosen,the_seed,delayed,one_packet,mixed,bystanders
 faults_may_follow() {
 	tern_only
 	defer ternctl inject clear
-	ternctl why clear
 }
 
 test_datagrams() {

@@ -13,7 +13,6 @@ CORRECT=('data.mixed*post_send' 'data.ud_sizes' 'requests.fence*' 'requests.inli
 be_strict() {
 	tern_only
 	defer ternctl inject clear
-	ternctl why clear
 	strict_rule=$(ternctl inject strict "$@")
 }
 
