@@ -74,7 +74,7 @@ set_option() {
 	--link) check_word "$@" 'roce|iwarp|ib|srd' 'roce, iwarp, ib or srd'; link=$2 ;;
 	--provider) check_word "$@" 'tern|stock' 'tern or stock'; provider=$2 ;;
 	--param) check_word "$@" '[a-z0-9_]+[.][a-z0-9_]+=[[:graph:]]+' MODULE.NAME=VALUE; parameters+=("$2") ;;
-	--inject) check_word "$@" '[[:space:]]*[[:alpha:]].*' 'a rule of ternctl inject'; rules+=("$2") ;;
+	--inject) check_word "$@" '[[:space:]]*[[:alpha:]].*' 'a rule of ternctl inject'; rules+=("${2#"${2%%[[:alpha:]]*}"}") ;;
 	--hosts) check_number "$@" 1 $MOST_HOSTS; hosts=$2 ;;
 	--loss) check_word "$@" '(100|[0-9]{1,2}([.][0-9]{1,6})?)%?' 'a percentage, such as 0.5%'; loss=${2%\%}% ;;
 	--delay) check_word "$@" "$number(us|ms|s)" 'a time in us, ms or s, such as 5ms'; delay=$2 ;;

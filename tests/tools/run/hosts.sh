@@ -193,7 +193,7 @@ test_injected_fault_and_its_reasons() {
 	local layout
 
 	for layout in --hosts=2 --kernels; do
-		refused on_hosts "$SYSTEM" --hosts 2 $layout --inject 'host2: fail recv loc_prot_err nth 5' -- \
+		refused on_hosts "$SYSTEM" --hosts 2 $layout --inject ' host2: fail recv loc_prot_err nth 5' -- \
 			perftest ib_send_bw -n 100 2>errors
 		says errors 'tern-run: what failed on host1'
 		expect 'injected faults' "$(grep -ci 'inject' errors)" -ge 1
