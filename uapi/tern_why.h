@@ -59,7 +59,7 @@ enum tern_why_kind {
  * @reason: the reason's code
  * @status: a positive errno, or the &enum ibv_wc_status that the consumer sees
  * @kind: an &enum tern_why_kind
- * @opcode: the &enum ibv_wr_opcode of the send request that failed
+ * @opcode: the &enum ibv_wr_opcode of the send request that failed, or 255 for an unknown one
  * @vendor_err: the failed request's vendor_err, as the consumer sees it. That is @reason, unless
  *	the fault was injected, or the provider has values of its own or always reports 0.
  * @owner: the name of the process or of the kernel consumer; empty for a whole device

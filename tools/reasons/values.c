@@ -38,6 +38,7 @@ static const char *const opcodes[] = {
 	"WRITE", "WRITE with immediate", "SEND", "SEND with immediate", "READ", "compare-and-swap",
 	"fetch-and-add", "local invalidate", "bind", "SEND with invalidate", "TSO",
 	"READ with invalidate", [14] = "FLUSH", "atomic WRITE", [32] = "fast registration",
+	[255] = "a request with an unknown opcode",
 };
 
 static const char *const mtus[] = { [IBV_MTU_256] = "256", "512", "1,024", "2,048", "4,096" };

@@ -25,7 +25,7 @@ static const struct reason efa_statuses[] = {
 	{ TERN_EFA_OK, "NONE", "there was no error, or the provider does not report the reason" },
 	{ TERN_EFA_FLUSHED, "EFA_FLUSHED", "the request was flushed" },
 	{ TERN_EFA_INTERNAL_ERROR, "EFA_INTERNAL_ERROR",
-	  "the QP has no room or no memory for another peer" },
+	  "the QP has no room or no memory for another peer, or a general error was injected" },
 	{ TERN_EFA_BAD_REQUEST, "EFA_BAD_REQUEST", "the request is malformed, or not supported" },
 	{ TERN_EFA_BAD_AH, "EFA_BAD_AH",
 	  "the address handle is not one of the QP's PD, or its address cannot be reached" },

@@ -86,7 +86,7 @@ enum {
 	 * work request
 	 */
 	TERN_REASON_BIND_WRONG_TYPE = 0x4a6,
-	/* an ibv_wr_set_*() call came before any operation, such as ibv_wr_send() */
+	/* an ibv_wr_set function was called before any operation, such as ibv_wr_send() */
 	TERN_REASON_WR_WITHOUT_OPERATION = 0x4a7,
 
 	/* the verb does not apply to {type:qp_type} QPs */
