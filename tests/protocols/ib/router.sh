@@ -36,7 +36,7 @@ test_rc_crosses_by_its_routes() {
 	(refused writes -u 12) &>/dev/null || true
 	pkill -x ib_write_bw || true
 	expect 'packets with no route' "$(port_counter "$(router_lid 1)" 1 PortRcvSwitchRelayErrors)" -gt 0
-	explained "gate: .*: the router has no route from fec0:0:0:1:.* to fec0:0:0:2:"
+	explained "gate: .*: the router has no route from fec0::1:.* to fec0::2:"
 	expect 'bytes that crossed' "$(counter far-h1 rx_write_requests)" -eq 0
 
 	ternctl route add gate ::/0 port 1 lid 99

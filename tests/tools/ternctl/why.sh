@@ -14,7 +14,6 @@ test_json_and_namespaces() {
 	tern_only
 	wire
 	links
-	ternctl why clear
 	expect 'an empty list' "$(ternctl why --json)" = '[]'
 	verbs-cases da "$A" db "$B" records.each_fault_of_a_key_has_its_sentence >/dev/null
 	rdma link del da
@@ -27,7 +26,7 @@ assert record.pop("values") == dict(buffer="SGE 1", length=4096, excess=96, kind
 assert record.pop("sentence") == f"SGE 1 of 4,096 bytes ends 96 bytes past region {key}"
 assert all(record.pop(name) for name in ("time_ns", "qpn", "pid", "wr_id"))
 assert record == dict(kind="send_failed", device="da", owner="verbs-cases", status=4, count=1,
-                      code=0x105, reason="PAST_END"), record'
+                      vendor_err=0x105, code=0x105, reason="PAST_END"), record'
 
 	# A container sees the processes of its own PID namespace, under the numbers that they have there.
 	unshare --pid --fork bash -c "

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <tern_reasons/memory.h>
 #include <tern_reasons/queue.h>
@@ -109,15 +110,17 @@ CASE(each_fault_of_a_key_has_its_sentence)
 CASE(the_key_of_another_user_is_unknown)
 {
 	struct pair *p = open_pair();
-	struct ibv_pd *pd;
-	__u32 key;
+	__u32 *key = mmap(NULL, sizeof(*key), PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pid_t child = fork();
 
-	/* A PD belongs to the real user who allocates it. */
-	check_eq(setresuid(1, -1, -1), 0);
-	pd = ibv_alloc_pd(p->a.context);
-	check_eq(setresuid(0, -1, -1), 0);
-	key = register_memory(&p->a, pd, ALL_RIGHTS)->lkey;
-	send_with(p, (struct ibv_sge){ (uintptr_t)p->a.memory, 8, key }, TERN_REASON_KEY_UNKNOWN);
+	/* A PD belongs to the real user who allocates it. It lasts as long as the context. */
+	if (!child) {
+		check_eq(setresuid(1, -1, -1), 0);
+		*key = register_memory(&p->a, ibv_alloc_pd(p->a.context), ALL_RIGHTS)->lkey;
+		_exit(0);
+	}
+	await_child(child);
+	send_with(p, (struct ibv_sge){ (uintptr_t)p->a.memory, 8, *key }, TERN_REASON_KEY_UNKNOWN);
 }
 
 static void bind_window(struct pair *p, struct ibv_mw *mw, struct ibv_mr *mr, __u64 length,

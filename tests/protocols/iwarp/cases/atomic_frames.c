@@ -267,7 +267,7 @@ CASE(posted_to_a_peer_that_lacks_them)
 		expect_completion(p->a.send_cq, w[0].wr.wr_id, IBV_WC_WR_FLUSH_ERR);
 		expect_completion(p->a.send_cq, w[1].wr.wr_id, IBV_WC_REM_INV_REQ_ERR);
 		expect_completion(p->a.send_cq, w[2].wr.wr_id, IBV_WC_WR_FLUSH_ERR);
+		expect_why("QP %u of *: %s", p->a.qp->qp_num,
+			   "the peer does not take fetch-and-add, which needs RFC 7306; a Tern peer needs a release after 0.1.0, and libtern for immediate data");
 	}
-	expect_why("%s",
-		   "2 times: the peer does not take fetch-and-add, which needs RFC 7306; a Tern peer needs a release after 0.1.0, and libtern for immediate data");
 }
