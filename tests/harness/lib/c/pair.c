@@ -2,6 +2,7 @@
 /* Creates and connects a pair of QPs, and checks their states, completions and events. */
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
 #include "cm.h"
@@ -316,16 +317,34 @@ __u64 read_counter(const struct side *s, const char *name)
 	return hw_counter(s->port->device, name);
 }
 
+/* rxe, siw and Tern 0.1.0 have no reasons, and the stock siw provider has no room for one. */
+static bool reports_reasons(const struct ibv_device *device)
+{
+	char path[IBV_SYSFS_PATH_MAX + sizeof("/provider_abi")];
+
+	snprintf(path, sizeof(path), "%s/provider_abi", device->ibdev_path);
+	return !stock_rnic && !access(path, F_OK);
+}
+
+bool poll_checked(struct ibv_cq *cq, struct ibv_wc *wc)
+{
+	int polled = ibv_poll_cq(cq, 1, wc);
+
+	check(polled >= 0);
+	if (polled && wc->status && !wc->vendor_err && reports_reasons(cq->context->device))
+		fail("request %llu completed with \"%s\", but has no vendor_err", wc->wr_id,
+		     ibv_wc_status_str(wc->status));
+	return polled;
+}
+
 struct ibv_wc next_completion(struct ibv_cq *cq, unsigned int limit_ms)
 {
 	__u64 start = now_ms();
 	struct ibv_wc wc;
-	int polled;
 
-	while (!(polled = ibv_poll_cq(cq, 1, &wc)))
+	while (!poll_checked(cq, &wc))
 		if (!keep_waiting(start, limit_ms))
 			fail("no completion on a %s CQ", cq->channel ? "receive" : "send");
-	check_eq(polled, 1);
 	return wc;
 }
 

@@ -97,6 +97,8 @@ void expect_state(struct side *s, enum ibv_qp_state state);
 struct ibv_mr *register_memory(struct side *s, struct ibv_pd *pd, unsigned int rights);
 __u64 read_counter(const struct side *s, const char *name);
 
+/* Polls for one completion. If that is an error on a Tern device, it must have a reason. */
+bool poll_checked(struct ibv_cq *cq, struct ibv_wc *wc);
 struct ibv_wc next_completion(struct ibv_cq *cq, unsigned int limit_ms);
 struct ibv_wc expect_completion(struct ibv_cq *cq, __u64 id, enum ibv_wc_status status);
 void expect_no_completion(struct ibv_cq *cq);
