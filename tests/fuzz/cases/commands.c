@@ -418,6 +418,29 @@ static void read_clock(void)
 	invoke(UVERBS_OBJECT_DEVICE, TERN_METHOD_DEVICE_READ_CLOCK, &time, 1);
 }
 
+static void report_refusal(void)
+{
+	struct tern_abi_refusal refusal = { { choose(100) }, 0x300 + choose(9), EINVAL, 1 };
+	struct ib_uverbs_attr attrs[] = {
+		{ TERN_ATTR_REFUSAL_QP, .data = last.qp },
+		{ TERN_ATTR_REFUSAL, sizeof(refusal), .data = (uintptr_t)&refusal },
+	};
+
+	distort(&refusal, sizeof(refusal));
+	invoke(UVERBS_OBJECT_DEVICE, TERN_METHOD_DEVICE_REPORT_REFUSAL, attrs, ARRAY_SIZE(attrs));
+}
+
+static void read_reason(void)
+{
+	struct ib_uverbs_attr attrs[] = {
+		{ TERN_ATTR_REASON_AFTER, 8, .data = choose(2) },
+		{ TERN_ATTR_REASON_RECORD, sizeof(struct tern_why_record),
+		  .data = (uintptr_t)response },
+	};
+
+	invoke(UVERBS_OBJECT_DEVICE, TERN_METHOD_DEVICE_NEXT_REASON, attrs, ARRAY_SIZE(attrs));
+}
+
 static void advise(void)
 {
 	struct ib_uverbs_sge sge = { (uintptr_t)memory, MEMORY / 8, lkey };
@@ -585,6 +608,7 @@ static void play(void)
 		alloc_pd, reg_mr, create_cq, create_qp, create_ah, make, start_qp, change_qp,
 		change_qp, use, use, use, destroy, ring_doorbell, read_clock, advise, map,
 		use_rarer_memory, limit_qp, moderate_cq, use_xrc, use_xrc, query_efa_mr,
+		report_refusal, read_reason,
 	};
 	struct tern_abi_hello hello = { TERN_ABI_MAGIC, TERN_ABI_VERSION };
 	char path[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX];

@@ -167,7 +167,7 @@ static void send_frame(void)
 	if (station_try_send(from, f, choose(2) * IBV_SEND_IP_CSUM))
 		set_state(&from->side, IBV_QPS_RTS);
 	settle();
-	while (ibv_poll_cq(b->side.recv_cq, 1, &(struct ibv_wc){}))
+	while (poll_checked(b->side.recv_cq, &(struct ibv_wc){}))
 		;
 	free(f);
 }

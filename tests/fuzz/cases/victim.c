@@ -15,10 +15,9 @@ void victim_open(struct side *s)
 void victim_check(struct side *s)
 {
 	struct ibv_async_event event;
-	struct ibv_wc wc[16];
+	struct ibv_wc wc;
 
-	while (ibv_poll_cq(s->send_cq, ARRAY_SIZE(wc), wc) > 0 ||
-	       ibv_poll_cq(s->recv_cq, ARRAY_SIZE(wc), wc) > 0)
+	while (poll_checked(s->send_cq, &wc) || poll_checked(s->recv_cq, &wc))
 		;
 	while (readable(s->context->async_fd, 0) && !ibv_get_async_event(s->context, &event))
 		ibv_ack_async_event(&event);
