@@ -64,7 +64,7 @@ class Machine:
 
     @property
     def is_user_mode(self) -> bool:
-        return self.kernel in ("debug", "fuzz", "native", HOST)
+        return self.kernel in ("debug", "fuzz", "native", "run", HOST)
 
     def label(self, name: str) -> str:
         return name if self.guest in ("debug", HOST) else f"{name} [{self.guest}]"
@@ -99,6 +99,8 @@ def tests_in(file: Path) -> list[Test]:
         usual, long = named or "debug", setting("kernels in the long run", "" if named else "newest")
         if is_among(function, "long run"):
             usual, long = "", long if long == "every" else f"{usual} {long}"
+        elif usual == "debug" and is_among(function, "without checkers"):
+            usual, long = "run", f"debug {long}"
         return Test(file, function, int(setting("time limit").removesuffix(" s") or DEFAULT_TIME_LIMIT),
                     tuple(usual.split()), tuple(long.split()), setting("boot arguments"),
                     setting("the second guest's Tern"), bool(re.search(r"siw_link|meet_siw", text)))
@@ -129,7 +131,9 @@ def by_machine(tests: list[Test], long: bool, kernel: str | None) -> Plan:
         guests = list(test.long_kernels if long else test.kernels)
         if kernel and not {"fuzz", HOST} & set(guests):
             guests = [kernel]
-        for guest in every_stock_kernel() if guests == ["every"] else guests:
+        if "every" in guests:
+            guests = [guest for guest in guests if guest != "every"] + every_stock_kernel()
+        for guest in guests:
             machine = Machine(guest, test.needs_peer, test.peer_tern, test.boot_args)
             plan.setdefault(machine, []).append(test)
     return plan
