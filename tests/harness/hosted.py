@@ -22,8 +22,10 @@ def run_hosted(test: Test, logs: Path, report: Report, verbose: bool) -> None:
     start = time.monotonic()
     folder = Path(tempfile.mkdtemp(prefix=f"{test.function}.", dir=logs))
     (folder / "work").mkdir()
+    # A shell that starts the suite in the background makes it ignore SIGINT, and tern-run passes that on.
+    launcher = ["env", "--default-signal", "setpriv", "--pdeathsig", "TERM"]
     process = subprocess.Popen(
-        ["setpriv", "--pdeathsig", "TERM", *PREPARE_HOST, str(test.file), test.function], cwd=folder / "work",
+        [*launcher, *PREPARE_HOST, str(test.file), test.function], cwd=folder / "work",
         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
         errors="replace", start_new_session=True)
     output: list[str] = []

@@ -7,6 +7,7 @@
 . "$TOP/tests/applications/guides/lib.sh"
 
 test_failed_command_is_explained() {
+	"$TOP/tools/vm/need" gcc libibverbs-dev
 	page=$TOP/Documentation/users/guides/why.md
 	bash -eu -c "$(commands 'Under tern-run')" 2>&1 | tee log
 	grep -x 'ibv_reg_mr: Invalid argument' log
