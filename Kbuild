@@ -25,7 +25,7 @@ tern_core-y += $(addprefix drivers/core/work/, \
 	engine.o event.o poller.o sweep.o user.o)
 
 tern_core-y += $(addprefix drivers/core/why/, \
-	log.o netlink.o record.o)
+	log.o netlink.o owner.o record.o)
 
 tern_core-y += $(addprefix drivers/core/crc/, \
 	crc32.o crc32_scalar.o)

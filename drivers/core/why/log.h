@@ -29,6 +29,9 @@ struct tern_log_reader {
 	u64 until;
 };
 
+/* owner.c */
+extern const struct tern_owner tern_kernel_owner;
+
 /* log.c */
 void tern_log_add(const struct tern_owner *owner, const struct tern_why_record *record);
 struct tern_log_reader tern_log_reader_for(kuid_t uid, bool everyone);
