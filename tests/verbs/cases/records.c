@@ -110,7 +110,8 @@ CASE(each_fault_of_a_key_has_its_sentence)
 CASE(the_key_of_another_user_is_unknown)
 {
 	struct pair *p = open_pair();
-	__u32 *key = mmap(NULL, sizeof(*key), PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	__u32 *key = mmap(NULL, sizeof(*key), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			  -1, 0);
 	pid_t child = fork();
 
 	/* A PD belongs to the real user who allocates it. It lasts as long as the context. */
