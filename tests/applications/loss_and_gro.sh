@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Verified transfers over a wire that loses packets, or splits bursts and merges them again.
 # long run: *gro_ipv6 nfs*
+# without checkers
 
 # disk FROM TO
 disk() {

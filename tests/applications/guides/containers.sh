@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Documentation/users/guides/containers.md
+# without checkers
 
 . "$TOP/tests/applications/guides/lib.sh"
 

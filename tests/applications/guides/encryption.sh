@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Documentation/users/guides/encryption.md
 # long run: ipsec_ipv6 ipsec_ipv4
+# without checkers
 
 . "$TOP/tests/applications/guides/lib.sh"
 . "$TOP/tests/harness/lib/two_hosts.sh"

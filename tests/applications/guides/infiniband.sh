@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Documentation/users/guides/infiniband.md: from nothing to a running fabric.
 # long run: a_fat_tree
+# without checkers
 
 . "$TOP/tests/applications/guides/lib.sh"
 

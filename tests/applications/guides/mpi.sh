@@ -4,6 +4,7 @@
 # mpi_simulated.sh follows the section "Try it on one machine".
 # long run: *over_ud
 # through libtern in the long run
+# without checkers
 
 . "$TOP/tests/applications/guides/lib.sh"
 

@@ -3,6 +3,7 @@
 # libfabric's verbs provider.
 # long run: rdm
 # through libtern in the long run
+# without checkers
 
 # pingpong ENDPOINT SIZE [DOMAIN_SUFFIX]: ten round trips, with the data checked.
 pingpong() {

@@ -3,6 +3,7 @@
 # librdmacm's programs, which connect through QP1.
 # long run: ipv6*
 # through libtern too: ipv4
+# without checkers
 
 # cm_programs MTU FROM TO
 cm_programs() {

@@ -3,6 +3,7 @@
 # perftest's programs. Each must move its payload across the wire.
 # long run: bandwidth_ipv6* latency_ipv4*
 # through libtern in the long run
+# without checkers
 
 # bandwidth MTU FROM TO
 bandwidth() {

@@ -3,6 +3,7 @@
 # libibverbs' example programs, with their check of the data.
 # long run: ipv4_jumbo
 # through libtern in the long run
+# without checkers
 
 # pingpong FROM TO rc|uc|ud|srq SIZE [OPTION...]
 pingpong() {

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # What a device takes from its interface, and from the host around it.
+# without checkers
 
 port() {
 	echo "$(<"/sys/class/infiniband/$1/ports/1/$2")"

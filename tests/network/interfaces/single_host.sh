@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # One host with no peer.
+# without checkers
 
 . "$TOP/tests/harness/lib/two_hosts.sh"
 

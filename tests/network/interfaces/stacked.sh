@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Interfaces above and below the one that has the link.
 # long run: link_on_a_port* address_on_a_macvlan* links_on_a_macvlan*
+# without checkers
 
 . "$TOP/tests/harness/lib/two_hosts.sh"
 

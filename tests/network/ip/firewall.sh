@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # The host's firewall and tcpdump see what Tern sends and receives, bursts included.
 # long run: input_rules_ipv6 output_rules_ipv4
+# without checkers
 
 . "$TOP/tests/harness/lib/two_hosts.sh"
 

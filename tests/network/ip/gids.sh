@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Each GID works, or is refused when a QP is given its path.
+# without checkers
 
 . "$TOP/tests/harness/lib/two_hosts.sh"
 

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Routing rules steer a transfer that is already running.
 # long run: rules_choose*ipv6 rules_forbid*ipv4
+# without checkers
 
 . "$TOP/tests/harness/lib/two_hosts.sh"
 

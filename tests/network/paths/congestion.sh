@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Which signal slows senders down at a router's queue.
 # long run: *without_the_extensions dcqcn_rate*
+# without checkers
 
 . "$TOP/tests/network/paths/lib.sh"
 

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # What a lossy, reordering link costs in packets.
 # long run: *no_write_out rough_link_times* rough_link_leaves*
+# without checkers
 
 . "$TOP/tests/network/paths/lib.sh"
 . "$TOP/tests/verbs/lib.sh"

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # One QP on four equal paths.
 # long run: spreads*ipv6
+# without checkers
 
 . "$TOP/tests/network/paths/lib.sh"
 

@@ -3,6 +3,7 @@
 # What is slow holds up only its own traffic. There is one CPU, so all QPs send from the same.
 # boot arguments: nr_cpus=1
 # long run: *unreliable* *single_packets *interface
+# without checkers
 
 . "$TOP/tests/network/qdiscs/lib.sh"
 

@@ -4,6 +4,7 @@
 # With two, either could empty the qdisc into its own backlog, and the veth pair would reorder.
 # boot arguments: nr_cpus=1
 # long run: single_packets* *short_requests thousand*
+# without checkers
 
 . "$TOP/tests/network/qdiscs/lib.sh"
 

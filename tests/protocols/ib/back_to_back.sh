@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Two HCAs back to back.
 # long run: ipoib*
+# without checkers
 
 . "$TOP/tests/protocols/ib/lib.sh"
 . "$TOP/tests/verbs/lib.sh"

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # A fat tree of 2 spines, 4 leaves and 8 HCAs: what the stock tools say of it, and what crosses it.
 # long run: rdma_cm_consumers ipoib_connected verbs_programs mpi* ipoib_datagram a_standby* a_pulled*
+# without checkers
 
 . "$TOP/tests/protocols/ib/lib.sh"
 . "$TOP/tests/verbs/lib.sh"

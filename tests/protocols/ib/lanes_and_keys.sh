@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Congestion, virtual lanes, partitions and keys, as OpenSM sets them up.
 # long run: seven* high_priority* partitions_keep* weights_of_three* the_m_key*
+# without checkers
 
 . "$TOP/tests/protocols/ib/lib.sh"
 

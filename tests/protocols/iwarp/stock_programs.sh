@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Stock programs between two RNICs.
 # long run: perftest tshark_follows*
+# without checkers
 
 . "$TOP/tests/protocols/iwarp/lib.sh"
 

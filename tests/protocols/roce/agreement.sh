@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Two QPs agree on extensions, and their connection outlives the agreement.
 # long run: *_with_loss
+# without checkers
 
 # With the server's offers dropped, the client can learn of bursts only from an answer.
 test_one_answered_offer_is_enough() {

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Other people's packets and decoders agree with ours.
 # To run only the cases whose names contain some text, set TERN_CASE to it.
+# without checkers
 
 test_golden_packets() {
 	[[ -r ${GOLDEN-} ]] || skip 'there is no file of golden packets'

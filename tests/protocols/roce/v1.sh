@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Stock programs over RoCE v1.
+# without checkers
 
 . "$TOP/tests/harness/lib/link_layer.sh"
 

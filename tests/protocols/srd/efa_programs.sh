@@ -4,6 +4,7 @@
 # On a user-mode kernel, even reading the clock is a system call.
 # on a stock kernel: no_system_call*
 # long run: no_system_call* libfabric
+# without checkers
 
 . "$TOP/tests/harness/lib/pyverbs.sh"
 . "$TOP/tests/protocols/srd/lib.sh"

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # SRD on other networks, and through changes of its own.
 # long run: survives_each*
+# without checkers
 
 . "$TOP/tests/protocols/srd/lib.sh"
 

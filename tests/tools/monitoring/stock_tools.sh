@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # What monitoring software reads: Prometheus' node exporter, and the stock RDMA tools.
 # long run: stock_tools* vendor_id node_exporter
+# without checkers
 
 . "$TOP/tests/tools/lib.sh"
 

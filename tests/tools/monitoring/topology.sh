@@ -5,6 +5,7 @@
 # on a stock kernel: pci_*
 # long run: pci_*
 # kernels in the long run: every
+# without checkers
 
 . "$TOP/tests/tools/lib.sh"
 

@@ -4,6 +4,7 @@
 # Under lockdep, rxe cannot be unloaded while it has links. The debug kernel has no NAT or VRFs.
 # on a stock kernel: rxe_holds* masquerade* vrfs*
 # long run: rxe_holds* srd_behind* masquerade* vrfs* port_mapper* srd_peer* firewall_beyond* which_provider
+# without checkers
 
 . "$TOP/tests/harness/lib/installed.sh"
 . "$TOP/tests/tools/lib.sh"

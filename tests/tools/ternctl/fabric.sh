@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # The commands that make fabrics, and what they say to mistakes.
 # kernels in the long run: every
+# without checkers
 
 . "$TOP/tests/protocols/ib/lib.sh"
 

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # ternctl top, and the details that it reads.
 # long run: iwarp
+# without checkers
 
 . "$TOP/tests/tools/lib.sh"
 

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Each way in which a program gets libtern, or keeps the stock provider.
 # long run: installed_on_infiniband release
+# without checkers: installed* container preloaded_or_linked release failed_self_check
 
 . "$TOP/tests/harness/lib/installed.sh"
 . "$TOP/tests/protocols/ib/lib.sh"

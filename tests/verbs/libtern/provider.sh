@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # What libtern adds to the verbs on every link type, and programs that talk across the two providers.
 # long run: with_bypass *unreliably
+# without checkers
 
 . "$TOP/tests/verbs/lib.sh"
 

@@ -4,6 +4,7 @@
 # On a user-mode kernel, even reading the clock is a system call.
 # on a stock kernel: no_system_call*
 # long run: pollers_are* no_system_call*
+# without checkers: verbs_mean_the_same on_infiniband no_system_call*
 
 . "$TOP/tests/verbs/libtern/lib.sh"
 . "$TOP/tests/protocols/ib/lib.sh"
