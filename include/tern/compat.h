@@ -14,6 +14,9 @@
 
 #include <probed.h>
 
+/* This marks a macro that stands for several arguments, and so cannot be put in parentheses. */
+#define TERN_LIST(...)			__VA_ARGS__
+
 /* Atomic write is in the ABI and on the wire, but older kernels have no names for it. */
 #define TERN_WR_ATOMIC_WRITE		15
 #define TERN_WC_ATOMIC_WRITE		9
@@ -63,7 +66,7 @@ static inline struct ib_udata *tern_create_cq_udata(struct uverbs_attr_bundle *b
 /* The last parameters of reg_user_mr. Tern creates no DMA handles, so @handle is NULL. */
 #ifdef TERN_HAS_REG_USER_MR_DMAH
 #define TERN_REG_USER_MR_ARGS		struct ib_dmah *handle, struct ib_udata *udata
-#define TERN_REG_USER_MR_NAMES		handle, udata
+#define TERN_REG_USER_MR_NAMES		TERN_LIST(handle, udata)
 #else
 #define TERN_REG_USER_MR_ARGS		struct ib_udata *udata
 #define TERN_REG_USER_MR_NAMES		udata
@@ -89,7 +92,7 @@ static inline int tern_query_port_speed(struct ib_device *ibdev, u32 port, u64 *
 /* The last parameters of reg_user_mr_dmabuf. */
 #if defined(TERN_HAS_REG_USER_MR_DMAH)
 #define TERN_REG_DMABUF_ARGS		struct ib_dmah *handle, struct uverbs_attr_bundle *attrs
-#define TERN_REG_DMABUF_NAMES		handle, attrs
+#define TERN_REG_DMABUF_NAMES		TERN_LIST(handle, attrs)
 #elif defined(TERN_HAS_REG_DMABUF_BUNDLE)
 #define TERN_REG_DMABUF_ARGS		struct uverbs_attr_bundle *attrs
 #define TERN_REG_DMABUF_NAMES		attrs

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Why ib_uverbs would not create a QP, a region or a flow rule; see diagnose.h. */
+#include <linux/const.h>
 #include <unistd.h>
 
 #include "diagnose.h"
@@ -13,7 +14,7 @@
 #define ACCESS_CHANGING	(IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 
 /* The device's capability for IBV_ACCESS_FLUSH_GLOBAL; those headers lack it too. */
-#define DEVICE_FLUSH_GLOBAL	(1ULL << 38)
+#define DEVICE_FLUSH_GLOBAL	_BITULL(38)
 
 static bool context_is_iwarp(struct ibv_context *context)
 {
@@ -77,8 +78,8 @@ struct why diagnose_create_qp(const struct ibv_qp *qp, const struct ibv_qp_init_
 	switch (qp->qp_type) {
 	case IBV_QPT_RAW_PACKET:
 	case IBV_QPT_DRIVER:
-		flags &= ~RAW_QP_FLAGS;
-		/* fall through */
+		flags &= ~(RAW_QP_FLAGS | UD_QP_FLAGS);
+		break;
 	case IBV_QPT_UD:
 		flags &= ~UD_QP_FLAGS;
 		break;

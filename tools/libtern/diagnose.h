@@ -10,28 +10,35 @@
 #include "why.h"
 
 /* diagnose_path.c */
-COLD struct why diagnose_create_ah(struct ibv_context *context, const struct ibv_ah_attr *path,
-				   int error);
+[[gnu::cold]]
+struct why diagnose_create_ah(struct ibv_context *context, const struct ibv_ah_attr *path,
+			      int error);
 
 /* @has_port says whether the QP has ever been given its port. */
-COLD struct why diagnose_modify_qp(struct ibv_qp *qp, bool has_port, const struct ibv_qp_attr *attr,
-				   int mask, int error);
-COLD struct why diagnose_membership(struct ibv_qp *qp, bool attach, const union ibv_gid *gid,
-				    __u16 lid, int error);
+[[gnu::cold]]
+struct why diagnose_modify_qp(struct ibv_qp *qp, bool has_port, const struct ibv_qp_attr *attr,
+			      int mask, int error);
+[[gnu::cold]]
+struct why diagnose_membership(struct ibv_qp *qp, bool attach, const union ibv_gid *gid, __u16 lid,
+			       int error);
 
 /* diagnose.c */
-COLD struct why diagnose_create_qp(const struct ibv_qp *qp, const struct ibv_qp_init_attr_ex *init,
-				   int error);
-COLD struct why diagnose_region(struct ibv_context *context, __u64 start, __u64 iova, __u32 access,
-				int error);
-COLD struct why diagnose_create_flow(struct ibv_qp *qp, const struct ibv_flow_attr *attr,
-				     int error);
+[[gnu::cold]]
+struct why diagnose_create_qp(const struct ibv_qp *qp, const struct ibv_qp_init_attr_ex *init,
+			      int error);
+[[gnu::cold]]
+struct why diagnose_region(struct ibv_context *context, __u64 start, __u64 iova, __u32 access,
+			   int error);
+[[gnu::cold]]
+struct why diagnose_create_flow(struct ibv_qp *qp, const struct ibv_flow_attr *attr, int error);
 
 /* Serves the verbs for flow rules, work queues and indirection tables, which only RoCE has. */
-COLD struct why diagnose_raw_verb(struct ibv_context *context, int error);
+[[gnu::cold]]
+struct why diagnose_raw_verb(struct ibv_context *context, int error);
 
 /* Serves a verb that RoCE and InfiniBand have, and iWARP lacks. */
-COLD struct why diagnose_ibta_verb(struct ibv_context *context, enum tern_name verb, int error);
+[[gnu::cold]]
+struct why diagnose_ibta_verb(struct ibv_context *context, enum tern_name verb, int error);
 
 /* Returns whether the device's link layer is InfiniBand's. */
 bool context_is_infiniband(struct ibv_context *context);

@@ -35,7 +35,8 @@ static inline void release_slots(struct ring *ring)
 }
 
 /* @end points behind the @count completions. */
-static COLD void print_reasons(struct ibv_cq *cq, const struct ibv_wc *end, int count)
+[[gnu::cold]]
+static void print_reasons(struct ibv_cq *cq, const struct ibv_wc *end, int count)
 {
 	for (const struct ibv_wc *wc = end - count; wc < end; wc++)
 		if (wc->status != IBV_WC_SUCCESS)

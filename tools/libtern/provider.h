@@ -78,6 +78,7 @@ struct context {
 	pthread_mutex_t users_lock; /* no other lock is taken under this */
 
 	LIST_HEAD(, user) users;
+
 	LIST_ENTRY(context) link;
 	bool removal_printed;
 };

@@ -19,8 +19,6 @@
 
 #include "provider.h"
 
-#define COLD	__attribute__((cold))
-
 /* A reason from <tern_reasons/>, or 0 if libtern has none, and the numbers for its sentence. */
 struct why {
 	__u16 reason;
@@ -31,12 +29,15 @@ struct why {
 #define NO_REASON		((struct why) {})
 
 /* why.c: these report @why unless it is NO_REASON, set errno to @error, and return @error. */
-COLD int refuse(struct ibv_context *context, int error, struct why why);
-COLD int refuse_for_qp(struct ibv_qp *qp, int error, struct why why);
+[[gnu::cold]]
+int refuse(struct ibv_context *context, int error, struct why why);
+[[gnu::cold]]
+int refuse_for_qp(struct ibv_qp *qp, int error, struct why why);
 
 /* Does the same for @count refusals of a post. @qp is NULL for an SRQ or a work queue. */
-COLD int refuse_posts(struct ibv_context *context, struct ibv_qp *qp, int error, __u32 count,
-		      struct why why);
+[[gnu::cold]]
+int refuse_posts(struct ibv_context *context, struct ibv_qp *qp, int error, __u32 count,
+		 struct why why);
 
 static inline void *refuse_object(struct ibv_context *context, int error, struct why why)
 {
@@ -61,6 +62,7 @@ void why_add_context(struct ibv_context *context);
 void why_remove_context(struct ibv_context *context);
 
 /* If records are printed at all, prints those that have not been yet. errno is preserved. */
-COLD void why_print(struct ibv_context *context);
+[[gnu::cold]]
+void why_print(struct ibv_context *context);
 
 #endif /* LIBTERN_WHY_H */

@@ -80,7 +80,7 @@ enum tern_name {
 	TERN_NAME_THE_TABLE,		/* the indirection table */
 	TERN_NAME_PD_USERS,		/* its address handles, windows, SRQs and work queues */
 	TERN_NAME_CQ_USERS,		/* the XRC SRQs and work queues that complete on it */
-	TERN_NAME_QP_USERS,		/* its flow rules, and detach it from its multicast groups */
+	TERN_NAME_QP_USERS,		/* its flow rules, and detach it from multicast groups */
 	TERN_NAME_QPS,			/* its QPs */
 	TERN_NAME_XRCD_USERS,		/* its SRQs and receive QPs */
 	TERN_NAME_QUEUES,		/* its queues */

@@ -65,8 +65,8 @@ enum tern_object {
  * @over_stream: its packets travel in a reliable stream, which hides a loss or a repeat
  * @resolve: fills in a zeroed address vector for a handle or a QP, and may not sleep. If this is
  *	NULL, its devices have no address handles, and their QPs take no address.
- * @cut_port: does what the link type needs, beyond tern_port_is_cut(), when an injected outage begins
- *	or ends. It may sleep, and may be NULL.
+ * @cut_port: does what the link type needs, beyond tern_port_is_cut(), when an injected outage
+ *	begins or ends. It may sleep, and may be NULL.
  * @release: undoes the driver's part of a device, however little of that was set up. The device
  *	has no objects left, and no lock is held.
  * @post_class: the lockdep class of its QPs' post locks. Each link type has its own classes, since
@@ -150,7 +150,8 @@ struct tern_device {
 	u32 outages;
 	u64 grace_end;
 	struct tern_outage outage;
-	struct ib_device_ops plain_ops;
+
+	typeof_member(struct ib_device, ops) plain_ops;
 };
 
 static inline struct tern_device *to_tern_device(struct ib_device *ibdev)

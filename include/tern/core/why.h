@@ -13,6 +13,7 @@
 #define TERN_WHY_H
 
 #include <linux/sched.h>
+#include <tern/compat.h>
 #include <tern/core/device.h>
 #include <tern_why.h>
 
@@ -22,15 +23,16 @@ struct tern_send_wqe;
 
 /**
  * struct tern_why - a reason, with the numbers for its sentence; passed by value
+ * @numbers: one for each place in the sentence, in the order of the places. They come first, since
+ *	sparse misreads a nested initializer at any other offset when it inlines a function.
  * @reason: the reason's code, or 0 if nothing is wrong
- * @numbers: one for each place in the sentence, in the order of the places
  */
 struct tern_why {
-	u16 reason;
 	u64 numbers[TERN_WHY_NUMBERS];
+	u16 reason;
 };
 
-#define TERN_WHY(name, ...)	((struct tern_why) { TERN_REASON_##name, { __VA_ARGS__ } })
+#define TERN_WHY(name, ...)	((struct tern_why) { { __VA_ARGS__ }, TERN_REASON_##name })
 #define TERN_NOTHING_WRONG	((struct tern_why) {})
 
 /* A {place:gid} takes two numbers: these, for the halves 0 and 1 of the GID. */
@@ -40,9 +42,7 @@ static inline u64 tern_gid_half(const union ib_gid *gid, int half)
 }
 
 /* TERN_GID() takes a pointer to a GID, and gives both numbers. */
-#define TERN_NUMBERS(...)	__VA_ARGS__
-#define TERN_GID(...)		TERN_NUMBERS(tern_gid_half(__VA_ARGS__, 0), \
-					     tern_gid_half(__VA_ARGS__, 1))
+#define TERN_GID(...)	TERN_LIST(tern_gid_half(__VA_ARGS__, 0), tern_gid_half(__VA_ARGS__, 1))
 
 /**
  * struct tern_owner - who made a QP, or called a verb; it holds no references

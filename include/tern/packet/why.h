@@ -18,7 +18,7 @@ static inline u64 tern_address_half(const struct tern_av *av, size_t member_offs
 }
 
 #define TERN_ADDRESS_HALVES(...) \
-	TERN_NUMBERS(tern_address_half(__VA_ARGS__, 0), tern_address_half(__VA_ARGS__, 1))
+	TERN_LIST(tern_address_half(__VA_ARGS__, 0), tern_address_half(__VA_ARGS__, 1))
 
 /* The two numbers of a {place:gid}, for the @member of an address vector: sgid or dgid. */
 #define TERN_ADDRESS(av, member) TERN_ADDRESS_HALVES(av, offsetof(struct tern_av, member))

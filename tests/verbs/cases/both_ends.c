@@ -26,8 +26,13 @@ static const char *address_of(const struct port *port)
 	return text;
 }
 
-/* The arguments for "QP %u at %s". */
-#define WHO(side) (side).qp->qp_num, address_of((side).port)
+static const char *who(const struct side *s)
+{
+	char *text;
+
+	check(asprintf(&text, "QP %u at %s", s->qp->qp_num, address_of(s->port)) > 0);
+	return text;
+}
 
 static struct ibv_qp_attr attributes_of(struct side *s)
 {
@@ -53,11 +58,12 @@ static void connect_with(struct side *s, struct ibv_qp_attr attr)
 		check_eq(ibv_modify_qp(s->qp, &attr, IBV_QP_STATE | masks[attr.qp_state]), 0);
 }
 
-#define reconnect(side, member, value) do {			\
-	struct ibv_qp_attr attr = attributes_of(side);		\
+#define reconnect(end, member, value) do {			\
+	struct side *changed = (end);				\
+	struct ibv_qp_attr attr = attributes_of(changed);	\
 								\
 	attr.member = (value);					\
-	connect_with(side, attr);				\
+	connect_with(changed, attr);				\
 } while (0)
 
 static void fails(struct pair *p, struct work *w, enum ibv_wc_status status, __u32 reason)
@@ -140,8 +146,8 @@ CASE(peer_still_in_init)
 	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++)
 		step(p, &p->a, state);
 	times_out(p, TERN_REASON_PEER_NEVER_HEARD);
-	expect_why("nothing was ever heard from QP %u at %s (tries: 8, in *s); check that it is *",
-		   WHO(p->b));
+	expect_why("nothing was ever heard from %s (tries: 8, in *s); check that it is *",
+		   who(&p->b));
 	expect_why("a packet from %s came while this QP was in INIT, and a QP receives only %s",
 		   address_of(&port_a), "from RTR on, until it enters ERR");
 }
@@ -153,8 +159,8 @@ CASE(peer_in_error)
 	transfer(p, WRITE, 0, 8);
 	set_state(&p->b, IBV_QPS_ERR);
 	times_out(p, TERN_REASON_PEER_FELL_SILENT);
-	expect_why("QP %u at %s was heard before, but has stopped answering (tries: 8, in *s); *",
-		   WHO(p->b));
+	expect_why("%s was heard before, but has stopped answering (tries: 8, in *s); *",
+		   who(&p->b));
 	expect_why("a packet from %s came while this QP was in ERR, *", address_of(&port_a));
 }
 
@@ -169,7 +175,7 @@ static void wrong_psn(__u32 rq_psn)
 		step(p, &p->b, state);
 	}
 	times_out(p, TERN_REASON_PEER_EXPECTS_OTHER_PSN);
-	expect_why("QP %u at %s expects PSN %#x, but this QP began with 0x123456; %s", WHO(p->b),
+	expect_why("%s expects PSN %#x, but this QP began with 0x123456; %s", who(&p->b),
 		   rq_psn, "sq_psn must equal the peer's rq_psn");
 	expect_why("the peer's requests begin with PSN 0x123456, but this QP expects %#x; %s",
 		   rq_psn, "rq_psn must equal the peer's sq_psn");
@@ -229,16 +235,16 @@ CASE(stalls)
 	prepare(impatient, &w[2], SEND, 0, 8);
 	fails(impatient, &w[2], IBV_WC_RNR_RETRY_EXC_ERR, TERN_REASON_RNR_RETRIES_SPENT);
 
-	expect_why("the peer, QP %u at %s, had no receive posted, and rnr_retry allows only 2 %s",
-		   WHO(impatient->b), "more tries; post receives earlier, or set rnr_retry to 7");
-	expect_why("a message from QP %u at %s found no receive posted, and was not sent again; %s",
-		   WHO(impatient->a), "the peer's rnr_retry may have run out");
-	expect_why("no receive has been posted for * s, while QP %u at %s keeps trying to send",
-		   WHO(patient->a));
-	expect_why("the peer, QP %u at %s, has had no receive posted for * s, and this QP keeps *",
-		   WHO(patient->b));
-	expect_why("QP %u at %s has acknowledged nothing for * s, and with a timeout of 0 this %s",
-		   WHO(endless->b), "QP waits for ever");
+	expect_why("the peer, %s, had no receive posted, and rnr_retry allows only 2 %s",
+		   who(&impatient->b), "more tries; post receives earlier, or set rnr_retry to 7");
+	expect_why("a message from %s found no receive posted, and was not sent again; %s",
+		   who(&impatient->a), "the peer's rnr_retry may have run out");
+	expect_why("no receive has been posted for * s, while %s keeps trying to send",
+		   who(&patient->a));
+	expect_why("the peer, %s, has had no receive posted for * s, and this QP keeps *",
+		   who(&patient->b));
+	expect_why("%s has acknowledged nothing for * s, and with a timeout of 0 this %s",
+		   who(&endless->b), "QP waits for ever");
 }
 
 CASE(healthy_traffic_and_a_brief_rnr_leave_no_record)
@@ -291,7 +297,7 @@ CASE(datagrams)
 
 	w.wr.wr.ud.remote_qkey ^= 1;
 	fails(p, &w, IBV_WC_SUCCESS, 0);
-	expect_why("a datagram from QP %u at %s does not have this QP's Q_Key, %#x; %s", WHO(p->a),
+	expect_why("a datagram from %s does not have this QP's Q_Key, %#x; %s", who(&p->a),
 		   QKEY, "check the sender's remote_qkey");
 
 	prepare(p, &w, SEND, 0, mtu + 1);

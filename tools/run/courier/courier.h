@@ -11,12 +11,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdnoreturn.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <termios.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
-#define __noreturn		__attribute__((__noreturn__))
 
 /* These are the statuses of env(1) and timeout(1). */
 #define EXIT_OWN_FAILURE	125
@@ -106,7 +106,7 @@ void terminal_send_size(void);
 /* The jobs, each in a file of its own. */
 int run_remotely(const char *socket, const char *folder, char **words, char **environment);
 void linger(void);
-void __noreturn end_as(int status);
+noreturn void end_as(int status);
 int run_on_hosts(char **words);
 int serve(const char *socket);
 int relay(bool in_guest, char **sockets);

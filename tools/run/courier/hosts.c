@@ -15,7 +15,7 @@
 
 #define SOCKETS	"/run/tern-hosts/sockets/"
 
-static void __noreturn run_on_host(const char *socket, char **words)
+static noreturn void run_on_host(const char *socket, char **words)
 {
 	char *folder = get_current_dir_name();
 	int status;

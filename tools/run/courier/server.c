@@ -52,7 +52,7 @@ static void adopt_settings(const struct request *request)
 	}
 }
 
-static void __noreturn become_command(struct request *request, const char *end, const int fds[3])
+static noreturn void become_command(struct request *request, const char *end, const int fds[3])
 {
 	char **words = must_have(calloc(request->words + 1, sizeof(*words))), **own = environ;
 	char *at = request->strings, *folder = next_string(&at);
@@ -170,7 +170,7 @@ static bool drain(int fd)
 	return true;
 }
 
-static void __noreturn serve_session(int fd)
+static noreturn void serve_session(int fd)
 {
 	struct pollfd child = { .fd = signals_open((const int[]){ SIGCHLD }, 1) };
 	struct signalfd_siginfo unused;
