@@ -4,12 +4,12 @@
 
 # rootfs SUITE: prints that folder. Only the main suite's has more than the smoke tests need.
 rootfs() {
-	local lists=("$TOP/tools/vm/packages/smoke")
+	local lists=("$TOP/tools/vm/packages/smoke") key
 
 	need e2fsprogs gcc
 	[[ $1 != "$MAIN_SUITE" ]] || lists+=("$TOP/tools/vm/packages/main")
-	cached "rootfs-$1-$(cat "${lists[@]}" "$TOP"/tools/vm/{rootfs.sh,rping_exit.c,head_start.c} | digest)" \
-		build_rootfs "$1" "${lists[@]}"
+	key=$(cat "${lists[@]}" "$TOP"/tools/vm/{rootfs.sh,rping_exit.c,head_start.c,steady_clock.c} | digest)
+	cached "rootfs-$1-$key" build_rootfs "$1" "${lists[@]}"
 }
 
 # build_rootfs SUITE PACKAGE_LIST...
@@ -18,6 +18,7 @@ build_rootfs() {
 	unpack_with_dependencies "$1" "$PWD/root" $(entries "${@:2}")
 	configure_rootfs root
 	wrap_rping root/usr
+	wrap_perftest root/usr
 	gcc -shared -nostdlib -fPIC -o root/usr/lib/head_start.so "$TOP/tools/vm/head_start.c"
 	[[ $1 != "$MAIN_SUITE" ]] || configure_main "$PWD/root"
 	progress "making the guest's disk" log mke2fs -t ext2 -b 4096 -d root root.img 3G
@@ -59,6 +60,21 @@ wrap_rping() {
 		#!/bin/sh
 		LD_PRELOAD="/usr/lib/rping_exit.so $LD_PRELOAD" exec /usr/libexec/rping "$@"
 	END
+}
+
+# Only a user-mode kernel has /proc/exitcode.
+wrap_perftest() {
+	local program
+
+	gcc -shared -nostdlib -fPIC -o "$1/lib/steady_clock.so" "$TOP/tools/vm/steady_clock.c"
+	for program in "$1"/bin/{ib,raw_ethernet}_*{bw,lat}; do
+		install -Dt "$1/libexec" "$program"
+		cat >"$program" <<-'END'
+			#!/bin/sh
+			[ ! -e /proc/exitcode ] || export LD_PRELOAD="/usr/lib/steady_clock.so $LD_PRELOAD"
+			exec "/usr/libexec/${0##*/}" "$@"
+		END
+	done
 }
 
 compile_python() {
