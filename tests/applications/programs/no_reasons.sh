@@ -18,13 +18,17 @@ disk_is_used() {
 }
 
 through_both_providers() {
-	local provider command='ib_send_bw -F -R -n 20'
+	local provider
 
 	for provider in stock libtern; do
 		leaves_no_reason $provider ibv_devinfo
 		leaves_no_reason $provider rping_pair "$A" "$B" 5 1000
-		leaves_no_reason $provider pair "$command -d db" "$HEAD_START $command -d da $B"
 	done
+}
+
+# With -R, perftest destroys one of its QPs without rdma_disconnect(). On iWARP that does fail the peer's QP.
+perftest_by_rdma_cm() {
+	pair "ib_send_bw -F -R -n 20 -d db" "$HEAD_START ib_send_bw -F -R -n 20 -d da $B"
 }
 
 test_roce() {
@@ -33,6 +37,8 @@ test_roce() {
 	modprobe tern_core
 	leaves_no_reason links
 	through_both_providers
+	leaves_no_reason stock perftest_by_rdma_cm
+	leaves_no_reason libtern perftest_by_rdma_cm
 	leaves_no_reason stock perftest "$A" "$B" ib_write_bw -n 20
 	leaves_no_reason libtern perftest "$A" "$B" ib_read_lat -n 20
 	nvme_serve "$B"

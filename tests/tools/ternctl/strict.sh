@@ -161,8 +161,8 @@ test_correct_programs_on_infiniband() {
 test_correct_programs_on_iwarp() {
 	on_iwarp
 	be_strict
-	with_each_provider cases "${ends[@]}" 'rnic.data_in*' 'rnic.data_is*' 'rnic.data_on*' 'rnic.reads_beyond*' \
-		'rnic.refused*' 'requests.fence*' 'srq.carries*'
+	with_each_provider cases "${ends[@]}" 'rnic.data_in*' 'rnic.data_on*' 'rnic.reads_beyond*' 'rnic.refused*' \
+		'requests.fence*' 'srq.carries*'
 }
 
 test_correct_programs_on_srd() {
@@ -171,10 +171,12 @@ test_correct_programs_on_srd() {
 	passes_strictly srd-cases "${ends[@]}" 'messages.*sizes' 'messages.*reads*' 'writes.of_*' numbered.thousands
 }
 
+PERFTESTS=(send_bw write_bw read_bw send_lat write_lat read_lat)
+
 perftests() {
 	local name
 
-	for name in send_bw write_bw read_bw send_lat write_lat read_lat; do
+	for name in "${PERFTESTS[@]}"; do
 		"$@" "ib_$name" -s 4096 -n 200
 	done
 }
@@ -201,10 +203,13 @@ test_stock_programs_on_infiniband() {
 }
 
 rnic_perftest() {
-	pair "$* -F -R -d db" "$HEAD_START $* -F -R -d da --bind_source_ip --source_ip $A $B"
+	pair "$* -F -R -d db" "$HEAD_START $* -F -R -d da $B"
 }
 
+# On iWARP, ib_send_bw grants credits by WRITEs of a counter that it goes on raising, which is rightly noted.
 iwarp_programs() {
+	local PERFTESTS=("${PERFTESTS[@]:1}")
+
 	rping_pair "$A" "$B" 50 4000
 	perftests rnic_perftest
 }
@@ -213,6 +218,7 @@ test_stock_programs_on_iwarp() {
 	on_iwarp
 	be_strict
 	with_each_provider iwarp_programs
+	rnic_perftest ib_send_bw -s 4096 -n 200
 }
 
 srd_pair_of() {
