@@ -5,6 +5,7 @@
 # long run: rds
 # Debian's newest kernel has no SMC.
 # kernels in the long run: 6.12
+# without checkers: rsockets
 
 SOCKETS=$TOP/tests/applications/sockets.py
 

@@ -3,6 +3,7 @@
 # Datagrams to groups, over each kind of path.
 # long run: two_devices_with_no_wire limit_on* mckey snooping*ipv4
 # through libtern in the long run
+# without checkers: perftest
 
 . "$TOP/tests/verbs/lib.sh"
 . "$TOP/tests/harness/lib/link_layer.sh"

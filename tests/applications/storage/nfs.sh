@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # NFS/RDMA between the kernel's own client and server.
 # long run: v3
+# without checkers
 
 files_return_intact() {
 	wire

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # NVMe-oF between the kernel's own host and target, checked by fio.
 # long run: ipv6_jumbo without_bursts
+# without checkers
 
 # verified_disk MTU FROM TO
 verified_disk() {

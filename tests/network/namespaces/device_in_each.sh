@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # A device in each of two namespaces, with each program in its own, as in containers.
 # long run: shared_on_veth exclusive_on_macvlan
+# without checkers
 
 . "$TOP/tests/harness/lib/two_hosts.sh"
 

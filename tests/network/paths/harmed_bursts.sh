@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Paths that pass single packets, but harm bursts.
 # long run: *merged* *go_back_n* *srd* *ordinary* *comes_and_goes policer*
+# without checkers
 
 . "$TOP/tests/network/paths/lib.sh"
 

@@ -3,6 +3,7 @@
 # A router's MTU is too small for a while. The kernel remembers that for ten minutes.
 # long run: *ipv4
 # kernels in the long run: 6.1 newest
+# without checkers
 
 . "$TOP/tests/network/paths/lib.sh"
 

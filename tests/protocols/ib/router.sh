@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Two subnets, each with a switch and a manager, and a router between them.
+# without checkers
 
 . "$TOP/tests/protocols/ib/lib.sh"
 
