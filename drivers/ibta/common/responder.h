@@ -38,6 +38,7 @@ enum tern_request_error {
  * @psn: the expected PSN
  * @established: a request has arrived since the QP was connected
  * @in_step: a request has had the expected PSN, or the service does not insist on that
+ * @early_retries: how often the request at @least_ahead has come again
  * @message: the SEND or WRITE in progress. UC uses no later member.
  * @message.kind: TERN_SEND or TERN_WRITE; 0 between messages
  * @message.offset: how many of its bytes have been placed
@@ -49,6 +50,7 @@ enum tern_request_error {
  * @paging_rnr_owed: the peer has repeated a request that waits for a page, and gets an RNR NAK
  * @syndrome: the AETH syndrome of the ACK or NAK that is owed
  * @error: ends the QP, once the requests before the faulty one have had their responses
+ * @least_ahead: until @in_step, the least distance from @psn on to a request's PSN; or 0
  * @responses: the READ and atomic responses that have packets left to send, in sending order
  * @history: a ring of the latest READ and atomic requests, which serves their duplicates.
  *	In a program's QP it is NULL until the first such request.
@@ -61,8 +63,6 @@ enum tern_request_error {
  * @duplicates: for selective repeat: how many packets have come twice
  * @sack_owed: for selective repeat: a plain ACK would not say enough
  * @noted_zero: the owner has been told that max_dest_rd_atomic is 0
- * @early_retries: how often the request at @least_ahead has come again
- * @least_ahead: until @in_step, the least distance from @psn on to a request's PSN; or 0
  * @retry_due: after an RNR NAK, by when the request should have come again, in jiffies; or 0
  * @rnr_stall: for how long no receive has been posted
  * @last_refused: for tern_is_retry(): the latest request that the QP's state has kept out
@@ -75,6 +75,7 @@ struct tern_responder {
 	u32 psn;
 	bool established;
 	bool in_step;
+	u8 early_retries;
 	struct {
 		u16 kind;
 		u32 offset;
@@ -88,6 +89,7 @@ struct tern_responder {
 	bool paging_rnr_owed;
 	u8 syndrome;
 	enum tern_request_error error;
+	u32 least_ahead;
 	struct list_head responses;
 	struct tern_response *history;
 	u32 history_size;
@@ -101,8 +103,6 @@ struct tern_responder {
 	bool sack_owed;
 
 	bool noted_zero;
-	u8 early_retries;
-	u32 least_ahead;
 	unsigned long retry_due;
 	struct tern_stall rnr_stall;
 	u32 last_refused;

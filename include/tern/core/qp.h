@@ -155,6 +155,8 @@ struct tern_rq {
  * @av: the peer of a connected QP; changed with both locks held
  * @declined: the options that the program does not want for this connection; changes with @av.
  *	See &tern_transport.options.
+ * @ordinal: the QP's place, from 1, among those of its context or of its kernel consumer's PD
+ * @owner: the process or kernel consumer that created the QP
  * @sq: the send side
  * @rq: the receive side
  * @post_lock: serialises a kernel consumer's posts
@@ -162,8 +164,6 @@ struct tern_rq {
  * @events: the QP's asynchronous events
  * @number: the entry for @qpn in &tern_device.qps
  * @node: the entry in &tern_device.qp_list
- * @ordinal: the QP's place, from 1, among those of its context or of its kernel consumer's PD
- * @owner: the process or kernel consumer that created the QP
  * @rcu: delays the freeing
  *
  * A QP may lack its send queue or its receive queue, but it always has both sides. In place of a
@@ -186,6 +186,8 @@ struct tern_qp {
 	struct ib_qp_attr attr;
 	struct tern_av av;
 	u32 declined;
+	u32 ordinal;
+	struct tern_owner owner;
 
 	struct tern_sq sq ____cacheline_aligned_in_smp;
 	struct tern_rq rq ____cacheline_aligned_in_smp;
@@ -195,8 +197,6 @@ struct tern_qp {
 	struct tern_events events;
 	struct tern_number number;
 	struct list_head node;
-	u32 ordinal;
-	struct tern_owner owner;
 	struct rcu_head rcu;
 };
 
