@@ -158,12 +158,12 @@ struct tern_rq {
  * @ordinal: the QP's place, from 1, among those of its context or of its kernel consumer's PD
  * @owner: the process or kernel consumer that created the QP
  * @sq: the send side
- * @rq: the receive side
  * @post_lock: serialises a kernel consumer's posts
+ * @node: the entry in &tern_device.qp_list
+ * @rq: the receive side
  * @wakeup: schedules both sides; see tern_sq_wake_at()
  * @events: the QP's asynchronous events
  * @number: the entry for @qpn in &tern_device.qps
- * @node: the entry in &tern_device.qp_list
  * @rcu: delays the freeing
  *
  * A QP may lack its send queue or its receive queue, but it always has both sides. In place of a
@@ -190,13 +190,13 @@ struct tern_qp {
 	struct tern_owner owner;
 
 	struct tern_sq sq ____cacheline_aligned_in_smp;
-	struct tern_rq rq ____cacheline_aligned_in_smp;
-
 	spinlock_t post_lock; /* taken in any context */
+	struct list_head node;
+
+	struct tern_rq rq ____cacheline_aligned_in_smp;
 	struct hrtimer wakeup;
 	struct tern_events events;
 	struct tern_number number;
-	struct list_head node;
 	struct rcu_head rcu;
 };
 
