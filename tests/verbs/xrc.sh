@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # XRC, which only libtern offers.
 # long run: *_by_go_back_n limit on_one_device perftest_* infiniband_with* tools_* rdma_cm loss capture
-# without checkers: pingpong
 
 . "$TOP/tests/verbs/lib.sh"
 . "$TOP/tests/protocols/ib/lib.sh"
