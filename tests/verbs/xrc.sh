@@ -67,6 +67,9 @@ test_pingpong() {
 	prepare
 	wire 9000
 	links
+	# The server sends before its client is in RTR, and its retries do not outlast a missed ARP reply.
+	ping -qc1 -I "$A" "$B"
+	ping -qc1 -I "$B" "$A"
 	carries wb tx $((32 * 20001)) verbs_pair "$A" "$B" -g ibv_xsrq_pingpong -n 32 -s 20001 -m 4096
 	carries wa tx $((20 * 65536)) perftest "$A" "$B" ib_write_bw -c XRC -n 20 -s 65536
 }
