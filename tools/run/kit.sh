@@ -19,7 +19,7 @@ sources_digest() {
 }
 
 PROGRAM_SOURCES=(uapi tools/{libtern,reasons,ternctl} tools/run/{courier,build.sh})
-KERNEL_SOURCES=(uapi Kbuild drivers include tools/run/build.sh tools/vm/{configs,patches,initrd-init,stale_int3,tsc_khz.c})
+KERNEL_SOURCES=(uapi Kbuild drivers include tools/run/build.sh tools/vm/{configs,patches,initrd-init,stale_int3,tsc_khz.c,tsc.h})
 
 # kit_kind ENGINE
 kit_kind() {

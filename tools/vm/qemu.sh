@@ -87,7 +87,8 @@ cpu_options() {
 
 # tsc_khz: prints the cache folder that holds that program.
 tsc_khz() {
-	cached "tsc_khz-$(digest <"$TOP/tools/vm/tsc_khz.c")" gcc -O2 -o tsc_khz "$TOP/tools/vm/tsc_khz.c"
+	cached "tsc_khz-$(cat "$TOP"/tools/vm/{tsc_khz.c,tsc.h} | digest)" \
+		gcc -O2 -o tsc_khz "$TOP/tools/vm/tsc_khz.c"
 }
 
 # stock_args CPU_OPTIONS: prints the arguments that a stock kernel needs on such processors.

@@ -8,7 +8,7 @@ rootfs() {
 
 	need e2fsprogs gcc
 	[[ $1 != "$MAIN_SUITE" ]] || lists+=("$TOP/tools/vm/packages/main")
-	key=$(cat "${lists[@]}" "$TOP"/tools/vm/{rootfs.sh,rping_exit.c,head_start.c,steady_clock.c} | digest)
+	key=$(cat "${lists[@]}" "$TOP"/tools/vm/{rootfs.sh,rping_exit.c,head_start.c,steady_clock.c,tsc.h} | digest)
 	cached "rootfs-$1-$key" build_rootfs "$1" "${lists[@]}"
 }
 
