@@ -17,8 +17,9 @@ def polled(bed: Testbed, run: Callable[[], Values]) -> Values:
 
 
 def rate(bed: Testbed, verb: str) -> Values:
-    return polled(bed, lambda: traffic.rdma_stream(bed, verb, traffic.SMALL))
+    options = ("-b", "-r") if verb == "send" else ("-b",)
+    return polled(bed, lambda: traffic.checked_stream(bed, verb, traffic.SMALL, *options))
 
 
 def latency(bed: Testbed, verb: str) -> Values:
-    return polled(bed, lambda: traffic.latency(bed, verb))
+    return polled(bed, lambda: traffic.ping(bed, "read" if verb == "read" else "poll"))

@@ -27,15 +27,11 @@ def beside_neighbours(bed: Testbed, mbits: int, shared: bool) -> Values:
 
     def stand_by() -> None:
         nonlocal ended
-        words: list[object] = [f"{client.programs}/bystander", seconds, 0 if shared else OWN_CLASS,
-                               *(end.address for end in bed.ends)]
-        if bed.peer != "tcp":
-            words += [word for end in bed.ends for word in (end.device, end.gid)]
-
+        command = bed.program("bystander", seconds, 0 if shared else OWN_CLASS, *bed.addresses, *bed.devices)
         wait_for("the neighbours' queue", backlog)
         time.sleep(SETTLING)
         crossed = bed.watch_wire("tx")
-        values.update(json.loads(client.machine.run(client.pinned([*map(str, words)]), bed.time_limit)))
+        values.update(json.loads(client.machine.run(client.pinned(command), bed.time_limit)))
         ended = time.monotonic()
         crossed(seconds * mbits * MBIT / 2)
 

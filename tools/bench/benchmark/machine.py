@@ -51,7 +51,8 @@ class Machine:
         # Not a session: the scheduler would give that a fair share, even if its task is an idle one.
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=errors,
                                    preexec_fn=os.setpgrp)
-        self.jobs[process.pid] = os.path.basename(command[0]), process, out, errors
+        name = next(word for word in command if word != "env" and "=" not in word)
+        self.jobs[process.pid] = os.path.basename(name), process, out, errors
         self.undo.append(lambda: self.kill(process.pid))
         return process.pid
 

@@ -30,11 +30,6 @@ def shell(bed: Testbed, commands: str, undo: str = "") -> str:
     return output
 
 
-def single_packets(bed: Testbed) -> None:
-    shell(bed, "segment", undo="ethtool -K wa tso on tx-udp-segmentation on tx-gso-list on; "
-                               "ethtool -K wb tso on tx-udp-segmentation on tx-gso-list on")
-
-
 def one_in(bed: Testbed, packets: int, action: str) -> None:
     for end in bed.ends:
         bed.client.machine.change(["tc", "qdisc", "add", "dev", end.netdev, "ingress"],
@@ -50,12 +45,12 @@ def light_loss(bed: Testbed, verb: str) -> Values:
             one_in(bed, 100, action)
             return flows(bed, 2 * bed.seconds, verb=verb).settled()[0]
 
-    single_packets(bed)
+    traffic.single_packets(bed)
     return {"clean bytes/s": goodput("pass"), "bytes/s": goodput("drop")}
 
 
 def heavy_loss(bed: Testbed) -> Values:
-    single_packets(bed)
+    traffic.single_packets(bed)
     return storage.verified(bed, lambda: one_in(bed, 20, "drop"))
 
 
@@ -73,7 +68,7 @@ def checked_packets(bed: Testbed) -> Iterator[None]:
     def bad_checksums() -> int:
         return int(bed.client.machine.run(["nstat", "-asz", "TcpInCsumErrors"]).split()[-2])
 
-    single_packets(bed)
+    traffic.single_packets(bed)
     for end in bed.ends:
         end.machine.change(["ethtool", "-K", end.netdev, "tx", "off", "rx", "off"],
                            ["ethtool", "-K", end.netdev, "tx", "on", "rx", "on"])
@@ -120,7 +115,7 @@ def many_paths(bed: Testbed) -> Values:
 
 def srd_paths(bed: Testbed) -> Values:
     def goodput() -> float:
-        return traffic.rdma_stream(bed, "send", SRD_MESSAGE)["bytes/s"]
+        return flows(bed, 2 * bed.seconds, verb="send", size=SRD_MESSAGE).only_rate()
 
     shape(bed, f"slow_links {PATH_RATE}mbit {PATH_BUFFER}")
     one = goodput()

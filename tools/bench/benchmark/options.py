@@ -13,6 +13,7 @@ from .testbed import PEERS
 
 ROUNDS = {NATIVE: 5, CLOCK: 3, INSTRUCTIONS: 1, ROUTED: 3}
 SECONDS = {NATIVE: 1, CLOCK: 1.5, INSTRUCTIONS: 0.1, ROUTED: 1}
+NOISY_ROUNDS, NOISY_SECONDS = 9, 0.5
 # A user-mode kernel has no perf events.
 PROFILE_SECONDS = {CLOCK: 4, INSTRUCTIONS: 0.5, ROUTED: 1}
 
@@ -37,7 +38,7 @@ def make_parser(description: str) -> argparse.ArgumentParser:
     add_choice("--rows", ROWS)
     add_choice("--peers", PEERS)
     add("--rounds", type=positive(int),
-        help="samples of each row; default: 5 natively, 3 by the clock, 1 by instructions")
+        help="samples of each row; default: 5 natively, 3 or 9 by the clock, 1 by instructions")
     add("--seconds", type=positive(float), help="the length of each sample")
     add("--mtu", type=positive(int), help="the MTU of the guest's veth pair; default: 1500")
     add("--out", type=Path, default=vm.OUT, metavar="DIR",
@@ -59,18 +60,22 @@ def make_parser(description: str) -> argparse.ArgumentParser:
 def plans(args: argparse.Namespace) -> list[Plan]:
     peers = [peer for peer in PEERS if peer in (args.peers or (["tern"] if args.profile else PEERS))]
 
-    def plan(measure: str) -> Plan:
+    def plan(measure: str, noisy: bool) -> Plan:
+        with_extras = args.hosts or (args.rows and args.measures)
         rows = [name for name, row in ROWS.items()
-                if name in (args.rows or ROWS) and set(row.peers) & set(peers)
-                and measure in row.measures + (row.extras if args.rows and args.measures else ())
-                and not (args.hosts and row.one_machine)]
-        present = [peer for peer in peers if any(peer in ROWS[row].peers for row in rows)]
-        return Plan(measure, rows, present, 1 if args.profile else args.rounds or ROUNDS[measure],
-                    args.seconds or (PROFILE_SECONDS if args.profile else SECONDS)[measure])
+                if name in (args.rows or ROWS) and set(row.peers_in(measure)) & set(peers)
+                and measure in row.measures + (row.extras if with_extras else ())
+                and not (args.hosts and row.one_machine)
+                and noisy == (row.noisy and measure == CLOCK and not (args.hosts or args.profile))]
+        present = [peer for peer in peers if any(peer in ROWS[row].peers_in(measure) for row in rows)]
+        rounds, seconds = (NOISY_ROUNDS, NOISY_SECONDS) if noisy else (ROUNDS[measure], SECONDS[measure])
+        if args.profile:
+            return Plan(measure, rows, present, 1, args.seconds or PROFILE_SECONDS[measure])
+        return Plan(measure, rows, present, args.rounds or rounds, args.seconds or seconds)
 
     possible = [CLOCK] if args.hosts else list(PROFILE_SECONDS) if args.profile else MEASURES
     wanted = [measure for measure in possible if measure in (args.measures or MEASURES)]
-    return [each for each in map(plan, wanted) if each.rows]
+    return [each for measure in wanted for noisy in (False, True) if (each := plan(measure, noisy)).rows]
 
 
 def wants_crc(args: argparse.Namespace) -> bool:

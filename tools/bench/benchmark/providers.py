@@ -5,21 +5,23 @@ from collections.abc import Callable
 
 from . import traffic
 from .machine import Failure
-from .testbed import LIBTERN_PEERS, Testbed, Values
+from .testbed import LIBTERN_PEERS, OTHERS, Testbed, Values
 
 
 def checked(bed: Testbed, run: Callable[[], Values]) -> Values:
     """libtern stands aside silently if it must. Only libtern reports the device's clock."""
-    report = bed.client.machine.run([*traffic.environment(bed.peer, bed.client), "ibv_devinfo", "-v",
+    if bed.peer in OTHERS:
+        return run()
+    report = bed.client.machine.run([*bed.environment(bed.client), "ibv_devinfo", "-v",
                                      "-d", bed.client.device], bed.time_limit)
     if ("hca_core_clock" in report) != (bed.peer in LIBTERN_PEERS):
         raise Failure("programs do not get the provider that this peer stands for")
     return run()
 
 
-def rate(bed: Testbed, verb: str) -> Values:
-    return checked(bed, lambda: traffic.rdma_stream(bed, verb, traffic.SMALL))
+def rate(bed: Testbed, verb: str, *options: str) -> Values:
+    return checked(bed, lambda: traffic.checked_stream(bed, verb, traffic.SMALL, *options))
 
 
 def latency(bed: Testbed) -> Values:
-    return checked(bed, lambda: traffic.latency(bed))
+    return checked(bed, lambda: traffic.ping(bed))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from . import TOP
 from .rounds import Plan, Sample
+from .testbed import OTHERS
 
 FORMAT = 1
 
@@ -52,6 +53,9 @@ class Results:
 
     def of(self, measure: str, row: str, peer: str) -> list[Sample]:
         return [s for s in self.samples if (s.measure, s.row, s.peer) == (measure, row, peer)]
+
+    def tern_has_failed(self) -> bool:
+        return any(sample.failure and sample.peer not in OTHERS for sample in self.samples)
 
     def amend(self, newer: "Results") -> None:
         """Replaces whole rows, so that every ratio still comes from one run."""

@@ -22,7 +22,7 @@ class Plan:
     seconds: float
 
     def rows_of(self, peer: str) -> list[str]:
-        return [row for row in self.rows if peer in ROWS[row].peers]
+        return [row for row in self.rows if peer in ROWS[row].peers_in(self.measure)]
 
 
 @dataclass

@@ -11,9 +11,7 @@ IDLE_QPS, IDLE_SECONDS = 10000, 1000
 
 
 def verbs_bench(bed: Testbed, *arguments: object, limit: float | None = None) -> Values:
-    ends = [str(word) for end in bed.ends for word in (end.device, end.gid)]
-    values: Values = json.loads(bed.run([f"{bed.client.programs}/verbs-bench", *ends, *map(str, arguments)],
-                                        limit))
+    values: Values = json.loads(bed.run(bed.program("verbs-bench", *bed.devices, *arguments), limit))
     return values
 
 

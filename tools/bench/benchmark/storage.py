@@ -79,7 +79,7 @@ def connected(bed: Testbed) -> Iterator[str]:
 
 
 def fio(bed: Testbed, pattern: str, size: int) -> Values:
-    direction = "write" if pattern == "write" else "read"
+    direction = "write" if pattern.endswith("write") else "read"
     with connected(bed) as disk:
         crossed = bed.watch_wire("tx" if direction == "write" else "rx")
         output = bed.run(["fio", "--name=bench", f"--filename={disk}", "--allow_file_create=0", "--direct=1",

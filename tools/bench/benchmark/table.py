@@ -10,6 +10,8 @@ from .testbed import PEERS
 
 Table = list[list[str]]
 
+SUBJECTS = ("links", "small messages", "bystander", "iWARP", "InfiniBand", "SRD", "provider", "bypass")
+
 
 def figure(value: float) -> str:
     """Three significant digits."""
@@ -73,6 +75,8 @@ def describe(method: Method) -> str:
     plan = method.plan
     rounds = f"{plan.rounds} interleaved rounds" if plan.rounds > 1 else "one round"
     only = f"The rows {', '.join(plan.rows)} are from {method.origin}. " if method.origin else ""
+    if not only and plan.rounds > 1 and plan.measure == CLOCK and all(ROWS[row].noisy for row in plan.rows):
+        only = f"The rows {', '.join(plan.rows)} have rounds of their own. "
     how = {NATIVE: "Natively", ROUTED: f"By {CLOCK}"}.get(plan.measure, f"By {plan.measure}")
     return (f"{only}{how}: {rounds} across "
             f"{method.wire}, on Linux {method.kernel}. "
@@ -87,7 +91,7 @@ def report(results: Results, markdown: bool = False) -> str:
               against_itself([line for line in plain if ROWS[line.row].one_machine], results),
               on_networks(shaped, results),
               *(against_rivals(name, [line for line in lines if ROWS[line.row].table == name], results)
-                for name in ("bystander", "links", "iWARP", "InfiniBand", "provider", "bypass")))
+                for name in SUBJECTS))
     verdicts = [line.met(results) for line in lines]
     notes = [f"{verdicts.count(True)} targets met, and {verdicts.count(False)} missed. "
              "A cell is the median of its rounds, and their range.",

@@ -9,7 +9,7 @@ from statistics import median
 from .bystander import NEIGHBOURS
 from .network import DELAY_MS, LINK_RATE, LONG_RATE, SENDERS
 from .results import Results
-from .rows import CLOCK, INSTRUCTIONS, NATIVE, ROUTED
+from .rows import CLOCK, INSTRUCTIONS, NATIVE, ROUTED, VERBS
 from .scale import BUSY_QPS, IDLE_QPS
 from .testbed import PEERS, Values
 
@@ -42,8 +42,6 @@ class Line:
     peer: str = "tern"
     # For a line that compares Tern with itself: with what, and that figure.
     base: tuple[str, Figure] | None = None
-    # "higher" or "lower", for the lines of the chart.
-    better: str = ""
     rivals: tuple[str, ...] = RIVALS
 
     def values(self, results: Results, whose: str = "") -> list[float]:
@@ -93,6 +91,10 @@ def of_rxe(relation: str, bound: float) -> tuple[Target]:
     return (Target(relation, bound, "rxe"),)
 
 
+def of_tcp(relation: str, bound: float) -> tuple[Target]:
+    return (Target(relation, bound, "tcp"),)
+
+
 def of_base(relation: str, bound: float) -> tuple[Target]:
     return (Target(relation, bound, BASE),)
 
@@ -121,8 +123,39 @@ def beside_neighbours(row: str, where: str) -> list[Line]:
     return [line("median", "median us", Target("<=", 3, "tcp")), line("p99", "p99 us")]
 
 
+def on_link(link: str, suffix: str, native: tuple[Target, ...], instructions: tuple[Target, ...] = (),
+            peer: str = "tern") -> list[Line]:
+    return [*(Line(f"{link}: native {verb.upper()}, MB/s", NATIVE, f"{verb}-{suffix}", MB_S, native, peer)
+              for verb in VERBS),
+            *(Line(f"{link}: {verb.upper()}, instructions/byte", INSTRUCTIONS, f"{verb}-{suffix}", PER_BYTE,
+                   instructions, peer) for verb in VERBS)]
+
+
+def in_one_device(verb: str) -> list[Line]:
+    row, title = f"{verb}-local", f"1 MiB {verb.upper()} within one device"
+    return [Line(f"native: {title}, MB/s", NATIVE, row, MB_S, of_base(">=", 0.6),
+                 base=("memcpy()", value("memcpy bytes/s", 1e6))),
+            Line(f"{title}, instructions/byte", INSTRUCTIONS, row, PER_BYTE,
+                 base=("memcpy()", cost("memcpy bytes/s")))]
+
+
+def nvme(row: str, what: str) -> list[Line]:
+    small = "random" in row
+    return [Line(f"native: NVMe-oF {what}s, {'thousands/s' if small else 'MB/s'}", NATIVE, row,
+                 THOUSANDS if small else MB_S, of_tcp(">=", 1.2)),
+            Line(f"NVMe-oF {what}{', instructions' if small else 's, instructions/byte'}", INSTRUCTIONS, row,
+                 PER_MESSAGE if small else PER_BYTE, of_tcp("<=", 1 / 1.2))]
+
+
+def on_other_type(work: str, row: str, peer: str, share_of_tcp: float = 0) -> list[Line]:
+    targets = of_tcp(">=", share_of_tcp) if share_of_tcp else ()
+    rivals = RIVALS if peer == "ib" else ("tcp",)
+    return [Line(f"native: {work}, MB/s", NATIVE, row, MB_S, targets, peer, rivals=rivals),
+            Line(f"{work}, instructions/byte", INSTRUCTIONS, row, PER_BYTE, (), peer, rivals=rivals)]
+
+
 def on_infiniband(title: str, row: str, figure: Figure, *targets: Target) -> Line:
-    return Line(title, CLOCK, f"ib-{row}", figure, targets, "ib", rivals=("rxe",))
+    return Line(title, CLOCK, f"ib-{row}", figure, targets, "ib")
 
 
 def on_iwarp(crc: bool) -> list[Line]:
@@ -133,13 +166,18 @@ def on_iwarp(crc: bool) -> list[Line]:
         return Line(f"{setting}: {title}", measure, f"iwarp-{row}", figure, targets, peer,
                     rivals=(siw, "tcp"))
 
-    return [line("1 MiB READ, instructions/byte", "read", PER_BYTE, measure=INSTRUCTIONS),
+    return [*(line(f"native 1 MiB {verb.upper()}, MB/s", verb, MB_S, *(of_tcp(">=", 0.9) if crc else ()),
+                   measure=NATIVE) for verb in ("write", "read")),
+            *(line(f"1 MiB {verb.upper()}, instructions/byte", verb, PER_BYTE, measure=INSTRUCTIONS)
+              for verb in ("write", "read")),
             line("64 B SEND, instructions", "rate", PER_MESSAGE, measure=INSTRUCTIONS),
+            line("64 B round trip, instructions", "round-trip", ROUND_TRIP, measure=INSTRUCTIONS),
+            line("NVMe-oF 4 KiB random read, instructions", "nvme", PER_MESSAGE, measure=INSTRUCTIONS),
             line("1 MiB WRITE, MB/s", "write", MB_S, Target(">=", 3, siw),
                  *(() if crc else (Target(">=", 0.5, "tcp"),))),
             line("1 MiB READ, MB/s", "read", MB_S),
             line("64 B SENDs, thousands/s", "rate", THOUSANDS),
-            line("64 B latency, median, µs", "latency", value("median us"), Target("<=", 1, siw)),
+            line("64 B latency, median, µs", "latency", value("median us"), Target("<", 1, siw)),
             line("64 B latency, p99, µs", "latency", value("p99 us")),
             line("NVMe-oF 4 KiB random reads, thousands/s", "nvme", THOUSANDS)]
 
@@ -162,37 +200,49 @@ def by_provider(title: str, row: str, figure: Figure, peer: str = "own", stock: 
 
 MB_S, THOUSANDS = value("bytes/s", 1e6), value("messages/s", 1e3)
 PER_BYTE, PER_MESSAGE = cost("bytes/s"), cost("messages/s")
-VERBS = ("send", "write", "read")
+ROUND_TRIP = value("round trip us", 1e-3)
 AHEAD = (Target(">", 1, "rxe"), Target(">", 1, "tcp"))
 QUICKER = (Target("<=", 0.5, "rxe"), Target("<", 1, "tcp"))
 
+# Some lines by the clock are measured only between two hosts, and some are only found in the data of
+# earlier versions.
 LINES = [
-    *(Line(f"native: 1 MiB {verb.upper()}, MB/s", NATIVE, verb, MB_S,
-           better="higher" if verb == "write" else "") for verb in VERBS),
+    *(Line(f"native: 1 MiB {verb.upper()}, MB/s", NATIVE, verb, MB_S, of_tcp(">=", 1.1)) for verb in VERBS),
     Line("native: WRITE with bursts off, MB/s", NATIVE, "write", MB_S, peer="no-bursts"),
-    Line("native: NVMe-oF 4 KiB random reads, thousands/s", NATIVE, "nvme-random", THOUSANDS),
-    Line("native: NVMe-oF 128 KiB reads, MB/s", NATIVE, "nvme-read", MB_S),
-    Line("native: NVMe-oF 128 KiB writes, MB/s", NATIVE, "nvme-write", MB_S),
-    Line("segmented and merged: native WRITE, MB/s", NATIVE, "write-gro", MB_S),
-    Line("segmented and merged: WRITE, instructions/byte", INSTRUCTIONS, "write-gro", PER_BYTE),
-    Line("MTU 9000: native WRITE, MB/s", NATIVE, "write-jumbo", MB_S),
-    *(Line(f"1 MiB {verb.upper()}, instructions/byte", INSTRUCTIONS, verb, PER_BYTE, of_rxe("<=", 1 / 6),
-           better="lower" if verb == "write" else "") for verb in VERBS),
+    *(Line(f"1 MiB {verb.upper()}, instructions/byte", INSTRUCTIONS, verb, PER_BYTE,
+           of_rxe("<=", 1 / 6) + of_tcp("<=", 1.7)) for verb in VERBS),
+    *on_link("MTU 9000", "jumbo", of_tcp(">=", 1.3)),
+    *on_link("segmented and merged", "gro", of_tcp(">=", 1), of_tcp("<=", 1.3)),
+    *on_link("plain packets", "plain", (), of_rxe("<=", 0.5), "no-bursts"),
+    *(line for verb in VERBS for line in in_one_device(verb)),
+    *nvme("nvme-random", "4 KiB random read"),
+    *nvme("nvme-random-write", "4 KiB random write"),
+    *nvme("nvme-read", "128 KiB read"),
+    *nvme("nvme-write", "128 KiB write"),
+
+    Line("64 B round trip, instructions", INSTRUCTIONS, "round-trip", ROUND_TRIP, of_tcp("<=", 1), "own"),
+    Line("the same, with the stock provider", INSTRUCTIONS, "round-trip", ROUND_TRIP, peer="stock"),
+    Line("64 B WRITE in a stream, instructions", INSTRUCTIONS, "small-writes", PER_MESSAGE, of_rxe("<=", 0.1),
+         "own"),
+    Line("the same, posted in lists of 32", INSTRUCTIONS, "small-write-lists", PER_MESSAGE, of_rxe("<=", 0.1),
+         "own"),
+    Line("64 B latency, both polling, median, µs", CLOCK, "ping", value("median us"), of_tcp("<", 1), "own"),
+    Line("64 B latency, both polling, p99, µs", CLOCK, "ping", value("p99 us"), peer="own"),
+    Line("the median, with the stock provider", CLOCK, "ping", value("median us"), peer="stock"),
+
     Line("64 B SEND, instructions", INSTRUCTIONS, "rate", PER_MESSAGE),
     Line("1 MiB SEND, MB/s", CLOCK, "send", MB_S),
-    Line("1 MiB WRITE, MB/s", CLOCK, "write", MB_S, of_rxe(">=", 4), better="higher"),
-    Line("1 MiB READ, MB/s", CLOCK, "read", MB_S, of_rxe(">=", 4), better="higher"),
-    Line("64 B SENDs, thousands/s", CLOCK, "rate", THOUSANDS, of_rxe(">=", 3), better="higher"),
-    Line("64 B latency, median, µs", CLOCK, "latency", value("median us"), QUICKER, better="lower"),
-    Line("64 B latency, p99, µs", CLOCK, "latency", value("p99 us"), QUICKER, better="lower"),
+    Line("1 MiB WRITE, MB/s", CLOCK, "write", MB_S, of_rxe(">=", 4)),
+    Line("1 MiB READ, MB/s", CLOCK, "read", MB_S, of_rxe(">=", 4)),
+    Line("64 B SENDs, thousands/s", CLOCK, "rate", THOUSANDS, of_rxe(">=", 3)),
+    Line("64 B latency, median, µs", CLOCK, "latency", value("median us"), QUICKER),
+    Line("64 B latency, p99, µs", CLOCK, "latency", value("p99 us"), QUICKER),
     Line("the median, if TCP polls too", CLOCK, "latency", polled("median us"), (Target("<", 1, "tcp"),)),
     Line("the p99, if TCP polls too", CLOCK, "latency", polled("p99 us"), (Target("<", 1, "tcp"),)),
-    Line("NVMe-oF 4 KiB random reads, thousands/s", CLOCK, "nvme-random", THOUSANDS, AHEAD, better="higher"),
-    Line("NVMe-oF 128 KiB reads, MB/s", CLOCK, "nvme-read", MB_S, AHEAD, better="higher"),
-    Line("NVMe-oF 128 KiB writes, MB/s", CLOCK, "nvme-write", MB_S, AHEAD, better="higher"),
-    Line("NVMe-oF 4 KiB random read, instructions", INSTRUCTIONS, "nvme-random", PER_MESSAGE),
-    Line("NVMe-oF 128 KiB reads, instructions/byte", INSTRUCTIONS, "nvme-read", PER_BYTE),
-    Line("NVMe-oF 128 KiB writes, instructions/byte", INSTRUCTIONS, "nvme-write", PER_BYTE),
+    Line("NVMe-oF 4 KiB random reads, thousands/s", CLOCK, "nvme-random", THOUSANDS, AHEAD),
+    Line("NVMe-oF 128 KiB reads, MB/s", CLOCK, "nvme-read", MB_S, AHEAD),
+    Line("NVMe-oF 128 KiB writes, MB/s", CLOCK, "nvme-write", MB_S, AHEAD),
+    Line("NVMe-oF 4 KiB random writes, thousands/s", CLOCK, "nvme-random-write", THOUSANDS, AHEAD),
     *(Line(f"bursts off: {verb.upper()}, MB/s", CLOCK, verb, MB_S, of_rxe(">=", 1.5), "no-bursts")
       for verb in VERBS),
     *(Line(f"bursts off: {verb.upper()}, instructions/byte", INSTRUCTIONS, verb, PER_BYTE, peer="no-bursts")
@@ -201,10 +251,16 @@ LINES = [
     *on_iwarp(crc=True),
     *on_iwarp(crc=False),
 
+    *on_other_type("1 MiB WRITE", "ib-write", "ib", 0.7),
+    *on_other_type("1 MiB READ", "ib-read", "ib", 0.7),
+    *on_other_type("1 MiB WRITE at MTU 9000", "ib-jumbo", "ib"),
+    Line("64 B round trip, instructions", INSTRUCTIONS, "ib-latency", ROUND_TRIP, peer="ib"),
     on_infiniband("1 MiB WRITE, MTUs 1024 and 1500, MB/s", "write", MB_S, Target(">=", 2, "rxe")),
     on_infiniband("1 MiB READ, MTUs 1024 and 1500, MB/s", "read", MB_S, Target(">=", 2, "rxe")),
     on_infiniband("1 MiB WRITE, MTUs 4096 and 9000, MB/s", "jumbo", MB_S, Target(">=", 2, "rxe")),
     on_infiniband("64 B latency, median, µs", "latency", value("median us")),
+
+    *on_other_type("1 MiB READ", "srd-read", "srd", 0.8),
 
     by_provider("64 B SEND in a stream", "send", PER_MESSAGE),
     by_provider("64 B READ in a stream", "read", PER_MESSAGE),
@@ -226,7 +282,7 @@ LINES = [
     Line(f"{BUSY_QPS:,} busy QPs, packets resent", CLOCK, "busy", value("resent"), (Target("=", 0),)),
     Line(f"{BUSY_QPS:,} busy QPs, instructions/byte", INSTRUCTIONS, "busy", PER_BYTE,
          base=("one QP", cost("one bytes/s"))),
-    Line("two QPs on two cores, MB/s", CLOCK, "cores", MB_S, of_base(">=", 1.5),
+    Line("two QPs on two cores, MB/s", CLOCK, "cores", MB_S, of_base(">=", 1.7),
          base=("one core", value("one bytes/s", 1e6))),
     Line(f"{IDLE_QPS:,} idle QPs, % of a CPU", INSTRUCTIONS, "idle", value("busy share", 0.01),
          base=("no QPs", value("base busy share", 0.01))),
@@ -274,7 +330,7 @@ LINES = [
 def lines_in(results: Results) -> list[Line]:
     """Those that have something to show. With no Tern in the run, its own lines show the rivals."""
     def shown(line: Line) -> bool:
-        peers = (line.peer,) if line.peer == "no-bursts" else (line.peer, *line.rivals)
+        peers = (line.peer,) if line.peer in ("no-bursts", "stock") else (line.peer, *line.rivals)
         return any(results.of(line.measure, line.row, peer) for peer in peers)
 
     return [line for line in LINES if shown(line)]

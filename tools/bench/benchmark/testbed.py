@@ -17,6 +17,8 @@ BYPASS_PEERS = {"libtern": "libtern", "srd": "Tern's SRD", "calls": "plain RC"}
 LIBTERN_PEERS = {"own": "libtern", "own-iwarp": "libtern on iWARP"}
 PEERS = (ROCE_PEERS | IWARP_PEERS | BYPASS_PEERS | LIBTERN_PEERS
          | {"stock": "stock provider", "ib": "Tern's InfiniBand", "tcp": "TCP"})
+# The peers that are not Tern. A failure of theirs is reported, but is not the run's failure.
+OTHERS = ("rxe", "siw", "siw-crc", "tcp")
 RNIC_PEERS = (*IWARP_PEERS, "own-iwarp")
 PORT = 18600
 
@@ -46,8 +48,7 @@ class End:
     def add_link(self, driver: str) -> None:
         self.machine.change(["rdma", "link", "add", self.device, "type", driver, "netdev", self.netdev],
                             ["rdma", "link", "delete", self.device])
-        if driver in ("tern", "rxe"):
-            self.gid = wait_for(f"the GID of {self.address}", self.find_gid)
+        self.gid = wait_for(f"the GID of {self.address}", self.find_gid) if driver in ("tern", "rxe") else 0
 
     def find_gid(self) -> int | None:
         port = f"/sys/class/infiniband/{self.device}/ports/1"
@@ -93,8 +94,22 @@ class Testbed:
         return self.measure in ("native", "instructions")
 
     @property
+    def is_one_machine(self) -> bool:
+        return self.client.machine is self.server.machine
+
+    @property
     def time_limit(self) -> float:
         return PATIENCE + 10 * self.seconds
+
+    def environment(self, end: End) -> list[str]:
+        """What goes before a verbs program's command, so that it gets this peer's provider."""
+        settings = {f"LD_PRELOAD={end.programs}/libtern.so": self.peer == "libtern",
+                    f"RDMAV_DRIVERS={end.programs}/libtern": self.peer in LIBTERN_PEERS}
+        return ["env", *(setting for setting, applies in settings.items() if applies)]
+
+    def program(self, name: str, *arguments: object) -> list[str]:
+        """The command for one of our own programs, which drive both ends."""
+        return [*self.environment(self.client), f"{self.client.programs}/{name}", *map(str, arguments)]
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -161,6 +176,15 @@ class Testbed:
         wait_for("the link", lambda: all_are("INIT"))
         self.client.machine.run(["opensm", "--once", "--timeout", "2000"], PATIENCE)
         wait_for("the subnet", lambda: all_are("ACTIVE"))
+
+    @property
+    def addresses(self) -> list[str]:
+        return [end.address for end in self.ends]
+
+    @property
+    def devices(self) -> list[object]:
+        """As our programs take them: each device with the index of its GID. TCP has none."""
+        return [] if self.peer == "tcp" else [word for end in self.ends for word in (end.device, end.gid)]
 
     def run(self, command: list[str], limit: float | None = None) -> str:
         return self.client.machine.run([*self.wrapper, *command], limit or self.time_limit)

@@ -1,40 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Bandwidth, message rate and latency: perftest for RDMA, and iperf3 and tcp-ping for TCP."""
+"""Bandwidth, message rate and latency.
+
+In a guest, our own programs drive both ends and check the data. Two hosts run perftest and tcp-ping.
+TCP's streams are iperf3's in both.
+"""
 
 import json
 import math
 
-from .flows import flows
+from .flows import flows, within_device
 from .machine import Failure
-from .testbed import LIBTERN_PEERS, PORT, RNIC_PEERS, End, Testbed, Values
+from .testbed import PORT, End, Testbed, Values
 
 MIB = 1 << 20
 SMALL = 64
-# Keeps a client that has -R from overtaking its server; see tools/vm/head_start.c.
-HEAD_START = "/usr/lib/head_start.so"
-
-
-def path(peer: str, end: End) -> list[str]:
-    if peer in RNIC_PEERS:
-        return ["-R"]
-    if peer == "srd":
-        return ["-c", "SRD", "-x", "0"]
-    return [] if peer == "ib" else ["-x", str(end.gid)]
-
-
-def environment(peer: str, end: End) -> list[str]:
-    """What goes before a verbs program's command."""
-    settings = {f"LD_PRELOAD={HEAD_START}": peer in RNIC_PEERS,
-                f"LD_PRELOAD={end.programs}/libtern.so": peer == "libtern",
-                f"RDMAV_DRIVERS={end.programs}/libtern": peer in LIBTERN_PEERS}
-    return ["env", *(setting for setting, applies in settings.items() if applies)]
+# flows reports ten times a second, and its first tick is left out.
+LEAST_FLOW_SECONDS = {MIB: 0.5, SMALL: 0.3}
 
 
 def perftest(bed: Testbed, command: list[str], pin: bool = False) -> list[float]:
     """The row of figures that the client prints."""
     def at(end: End) -> list[str]:
-        whole = [*environment(bed.peer, end), *command, "-F", "-p", str(PORT), "-d", end.device,
-                 *path(bed.peer, end)]
+        whole = [*command, "-F", "-p", str(PORT), "-d", end.device, "-x", str(end.gid)]
         return end.pinned(whole) if pin else whole
 
     output = bed.pair(at(bed.server), [*at(bed.client), bed.server.address])
@@ -44,10 +31,8 @@ def perftest(bed: Testbed, command: list[str], pin: bool = False) -> list[float]
     raise Failure(f"perftest printed no figures\n{output}")
 
 
-def rdma_stream(bed: Testbed, verb: str, size: int, *options: str) -> Values:
-    command = [f"ib_{verb}_bw", "-N", "-s", str(size), *(["-t", "16"] if size == MIB else []), *options]
-    if bed.has_one_cpu:
-        command.append("-e")
+def perftest_stream(bed: Testbed, verb: str, size: int) -> Values:
+    command = [f"ib_{verb}_bw", "-N", "-s", str(size), *(["-t", "16"] if size == MIB else [])]
 
     def run(count: int) -> tuple[Values, float]:
         crossed = bed.watch_wire("rx" if verb == "read" else "tx")
@@ -59,7 +44,7 @@ def rdma_stream(bed: Testbed, verb: str, size: int, *options: str) -> Values:
             raise Failure("too slow for perftest to tell")
         return {"bytes/s": rate * size, "messages/s": rate}, count / rate
 
-    return bed.paced(f"{verb} {size} {options}", 32 if size == MIB else 5000, run)
+    return bed.paced(f"{verb} {size}", 32 if size == MIB else 5000, run)
 
 
 def tcp_stream(bed: Testbed, verb: str, size: int) -> Values:
@@ -79,66 +64,84 @@ def tcp_stream(bed: Testbed, verb: str, size: int) -> Values:
     return {"bytes/s": rate, "messages/s": rate / size}
 
 
-def stream(bed: Testbed, verb: str, size: int) -> Values:
-    # perftest cannot sleep on WRITEs, and its clock does not work on a user-mode kernel.
-    if bed.peer != "tcp" and (bed.measure == "native" or (verb == "write" and bed.has_one_cpu)):
-        seconds = bed.seconds if bed.measure == "native" else 8 * bed.seconds
-        rate, = flows(bed, seconds, verb=verb, size=size).settled()
-        return {"bytes/s": rate, "messages/s": rate / size}
-    return tcp_stream(bed, verb, size) if bed.peer == "tcp" else rdma_stream(bed, verb, size)
+def checked_stream(bed: Testbed, verb: str, size: int, *options: str) -> Values:
+    seconds = max(bed.seconds, LEAST_FLOW_SECONDS[size])
+    rate = flows(bed, seconds, verb=verb, size=size, options=options).only_rate()
+    return {"bytes/s": rate, "messages/s": rate / size}
 
 
-def set_mtu(bed: Testbed, mtu: int) -> None:
+def stream(bed: Testbed, verb: str, size: int = MIB) -> Values:
+    if bed.peer == "tcp":
+        return tcp_stream(bed, verb, size)
+    if not bed.is_one_machine:
+        return perftest_stream(bed, verb, size)
+    return checked_stream(bed, verb, size, *([] if bed.has_one_cpu else ["-b"]))
+
+
+def in_one_device(bed: Testbed, verb: str) -> Values:
+    timeline, memcpy = within_device(bed, max(bed.seconds, LEAST_FLOW_SECONDS[MIB]), verb, MIB)
+    return {"bytes/s": timeline.only_rate(), "memcpy bytes/s": memcpy}
+
+
+def in_jumbo_frames(bed: Testbed, verb: str) -> Values:
     for end in bed.ends:
-        end.machine.adjust(f"/sys/class/net/{end.netdev}/mtu", str(mtu))
+        end.machine.adjust(f"/sys/class/net/{end.netdev}/mtu", "9000")
+    return stream(bed, verb)
 
 
-def in_jumbo_frames(bed: Testbed) -> Values:
-    set_mtu(bed, 9000)
-    return stream(bed, "write", MIB)
-
-
-def through_gro(bed: Testbed) -> Values:
-    """As on most NICs, the sender's kernel cuts bursts into packets, and the receiver's GRO merges them."""
+def single_packets(bed: Testbed, gro: str = "off") -> None:
+    """The sender's kernel cuts bursts into packets, so that each one crosses the wire alone."""
     def offloads(end: End, segmentation: str, gro: str) -> list[str]:
         kinds = ("tso", "tx-udp-segmentation", "tx-gso-list")
         return ["ethtool", "-K", end.netdev, "gro", gro,
                 *(word for kind in kinds for word in (kind, segmentation))]
 
     for end in bed.ends:
-        end.machine.change(offloads(end, "off", "on"), offloads(end, "on", "off"))
-    return stream(bed, "write", MIB)
+        end.machine.change(offloads(end, "off", gro), offloads(end, "on", "off"))
 
 
-def at_mtu(bed: Testbed, verb: str, interface_mtu: int, path_mtu: int) -> Values:
-    """InfiniBand would use 4096 on any cable, so both MTUs are set."""
-    with bed.scope():
-        set_mtu(bed, interface_mtu)
-        return rdma_stream(bed, verb, MIB, "-m", str(path_mtu))
+def through_gro(bed: Testbed, verb: str) -> Values:
+    """As on most NICs, packets cross the wire singly, and the receiver's GRO merges them."""
+    single_packets(bed, gro="on")
+    return stream(bed, verb)
 
 
-def rdma_latency(bed: Testbed, verb: str) -> Values:
+def in_plain_packets(bed: Testbed, verb: str) -> Values:
+    """As to and from a card, packets cross the wire singly, and nothing merges them."""
+    single_packets(bed)
+    return stream(bed, verb)
+
+
+def ping(bed: Testbed, mode: str = "") -> Values:
+    """Unless the mode says otherwise, both ends poll if each has a CPU."""
+    crossed = bed.watch_wire("tx")
+    mode = mode or ("sleep" if bed.has_one_cpu else "poll")
+    values: Values = json.loads(bed.run(bed.program("ping", mode, bed.seconds, *bed.addresses, *bed.devices)))
+    crossed(100 * SMALL)
+    return values
+
+
+def perftest_latency(bed: Testbed) -> Values:
     def run(count: int) -> tuple[Values, float]:
-        command = [f"ib_{verb}_lat", "-s", str(SMALL), "-n", str(count), *["-e"] * bed.has_one_cpu]
-        figures = perftest(bed, command, pin=not bed.has_one_cpu)
+        figures = perftest(bed, ["ib_send_lat", "-s", str(SMALL), "-n", str(count)], pin=True)
         return {"median us": figures[4], "p99 us": figures[7]}, 2e-6 * count * figures[5]
 
-    return bed.paced(f"{verb} latency", 3000, run)
+    return bed.paced("latency", 3000, run)
 
 
 def tcp_latency(bed: Testbed) -> Values:
-    def ping(mode: str) -> Values:
+    def run(mode: str) -> Values:
         def at(end: End, *seconds: str) -> list[str]:
             return end.pinned([f"{end.programs}/tcp-ping", mode, bed.server.address, str(PORT), *seconds])
 
         values: Values = json.loads(bed.pair(at(bed.server), at(bed.client, str(bed.seconds))))
         return values
 
-    return ping("sleep") | {f"polled {name}": time for name, time in ping("poll").items()}
+    return run("sleep") | {f"polled {name}": time for name, time in run("poll").items()}
 
 
-def latency(bed: Testbed, verb: str = "send") -> Values:
+def latency(bed: Testbed) -> Values:
     crossed = bed.watch_wire("tx")
-    values = tcp_latency(bed) if bed.peer == "tcp" else rdma_latency(bed, verb)
+    values = tcp_latency(bed) if bed.peer == "tcp" else perftest_latency(bed)
     crossed(100 * SMALL)
     return values

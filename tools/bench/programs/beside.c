@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "jobs.h"
+#include "payload.h"
 #include "stream.h"
 
 #define PING_CPU 0
@@ -17,6 +18,7 @@
 struct player {
 	struct ibv_cq *cq;
 	struct ibv_qp *qp;
+	struct ping *message;
 	struct ibv_sge buffer;
 	int unacknowledged;
 	bool has_message;
@@ -28,6 +30,7 @@ static void open_player(struct player *player, struct device *device)
 
 	player->cq = new_cq(device, SEND_DEPTH + 1);
 	player->qp = new_qp(device, player->cq, SEND_DEPTH);
+	player->message = region->addr;
 	player->buffer = (struct ibv_sge){ (uintptr_t)region->addr, PING_BYTES, region->lkey };
 }
 
@@ -55,12 +58,14 @@ static void pass(struct player *from, struct player *to)
 
 	while (from->unacknowledged == SEND_DEPTH)
 		poll_player(from);
+	next_ping(from->message);
 	to->has_message = false;
 	from->unacknowledged++;
 	must(!ibv_post_recv(to->qp, &receive, &bad_receive));
 	must(!ibv_post_send(from->qp, &send, &bad_send));
 	while (!to->has_message)
 		poll_player(to);
+	expect_ping(to->message, from->message);
 }
 
 static void round_trip(void *context)

@@ -3,9 +3,7 @@
  * bystander: how long a small message takes from one address of a machine to another, by RDMA
  * or TCP. It sleeps while it waits and between messages, so that it adds next to no load.
  */
-#include <netinet/tcp.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "device.h"
 #include "tcp.h"
@@ -18,23 +16,16 @@
 
 static struct ibv_qp *sender, *receiver;
 static struct ibv_mr *source, *target;
-static int sending_fd, receiving_fd;
+static int fds[2];
 
 static void open_rdma(char **words, int traffic_class)
 {
-	struct ibv_comp_channel *channel;
-	struct ibv_cq *cq;
-
 	open_device(&client, words[0], atoi(words[1]));
 	open_device(&server, words[2], atoi(words[3]));
-	channel = ibv_create_comp_channel(server.context);
-	must(channel);
-	cq = ibv_create_cq(server.context, 2, NULL, channel, 0);
-	must(cq);
 	source = new_region(&client, PING_BYTES);
 	target = new_region(&server, PING_BYTES);
 	sender = new_qp(&client, new_cq(&client, SEND_DEPTH), SEND_DEPTH);
-	receiver = new_qp(&server, cq, 1);
+	receiver = new_qp(&server, new_waking_cq(&server, 2), 1);
 	path.traffic_class = traffic_class;
 	path.timeout = PATIENT_TIMEOUT;
 	connect_qps(sender, receiver);
@@ -55,33 +46,31 @@ static void pass_by_rdma(void)
 	struct ibv_wc completions[SEND_DEPTH];
 	void *context;
 
+	next_ping(source->addr);
 	poll_cq(sender->send_cq, completions, SEND_DEPTH);
 	must(!ibv_post_recv(receiver, &receive, &bad_receive) && !ibv_req_notify_cq(cq, 0));
 	must(!ibv_post_send(sender, &send, &bad_send));
 	must(!ibv_get_cq_event(cq->channel, &cq, &context));
 	ibv_ack_cq_events(cq, 1);
 	must(poll_cq(cq, completions, 1));
+	expect_ping(target->addr, source->addr);
 }
 
-static void open_tcp(const char *from, const char *to, int traffic_class)
+static void open_tcp(char **addresses, int traffic_class)
 {
-	struct sockaddr_in near, far;
-	int listener = bound_socket(to, &far), on = 1;
-
-	sending_fd = bound_socket(from, &near);
-	must(!setsockopt(sending_fd, IPPROTO_IP, IP_TOS, &traffic_class, sizeof(traffic_class)));
-	must(!setsockopt(sending_fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));
-	must(!listen(listener, 1) && !connect(sending_fd, (void *)&far, sizeof(far)));
-	receiving_fd = accept(listener, NULL, NULL);
-	must(receiving_fd >= 0);
+	connect_sockets(fds, addresses, traffic_class);
+	set_option(fds[0], IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
 static void pass_by_tcp(void)
 {
-	char message[PING_BYTES] = {};
+	static struct ping message;
+	struct ping arrived;
 
-	must(send(sending_fd, message, PING_BYTES, 0) == PING_BYTES);
-	must(recv(receiving_fd, message, PING_BYTES, MSG_WAITALL) == PING_BYTES);
+	next_ping(&message);
+	send_ping(fds[0], &message);
+	must(receive_ping(fds[1], &arrived, 0));
+	expect_ping(&arrived, &message);
 }
 
 int main(int argc, char **argv)
@@ -93,7 +82,7 @@ int main(int argc, char **argv)
 	double end;
 
 	if (argc == 5)
-		open_tcp(argv[3], argv[4], atoi(argv[2]));
+		open_tcp(argv + 3, atoi(argv[2]));
 	else if (argc == 9)
 		open_rdma(argv + 5, atoi(argv[2]));
 	else

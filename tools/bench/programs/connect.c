@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What it costs to connect through rdma_cm, while the earlier connections stay up. */
 #include <string.h>
-#include <rdma/rdma_cma.h>
 
-#include "device.h"
 #include "jobs.h"
-
-#define RESOLVE_MS 5000
+#include "link.h"
 
 struct side {
 	struct rdma_event_channel *channel;
@@ -20,19 +17,6 @@ static void open_side(struct side *side, const struct device *device)
 	must(side->channel);
 	side->address.sin_family = AF_INET;
 	memcpy(&side->address.sin_addr, &device->gid.raw[12], sizeof(side->address.sin_addr));
-}
-
-static struct rdma_cm_id *await(struct side *side, enum rdma_cm_event_type type)
-{
-	struct rdma_cm_event *event;
-	struct rdma_cm_id *id;
-
-	must(!rdma_get_cm_event(side->channel, &event));
-	if (event->event != type)
-		errx(1, "%s in place of %s", rdma_event_str(event->event), rdma_event_str(type));
-	id = event->id;
-	rdma_ack_cm_event(event);
-	return id;
 }
 
 /* librdmacm opens the device for itself, so our own PD is of no use here. */
@@ -54,17 +38,17 @@ static void connect_once(struct side *active, struct side *passive)
 	must(!rdma_create_id(active->channel, &id, NULL, RDMA_PS_TCP));
 	must(!rdma_resolve_addr(id, (void *)&active->address, (void *)&passive->address,
 				RESOLVE_MS));
-	await(active, RDMA_CM_EVENT_ADDR_RESOLVED);
+	await_event(active->channel, RDMA_CM_EVENT_ADDR_RESOLVED);
 	must(!rdma_resolve_route(id, RESOLVE_MS));
-	await(active, RDMA_CM_EVENT_ROUTE_RESOLVED);
+	await_event(active->channel, RDMA_CM_EVENT_ROUTE_RESOLVED);
 	add_qp(active, id);
 	must(!rdma_connect(id, NULL));
 
-	id = await(passive, RDMA_CM_EVENT_CONNECT_REQUEST);
+	id = await_event(passive->channel, RDMA_CM_EVENT_CONNECT_REQUEST);
 	add_qp(passive, id);
 	must(!rdma_accept(id, NULL));
-	await(active, RDMA_CM_EVENT_ESTABLISHED);
-	await(passive, RDMA_CM_EVENT_ESTABLISHED);
+	await_event(active->channel, RDMA_CM_EVENT_ESTABLISHED);
+	await_event(passive->channel, RDMA_CM_EVENT_ESTABLISHED);
 }
 
 void measure_connect(const double *arguments)

@@ -5,8 +5,6 @@
 
 #include "device.h"
 
-#define ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
-
 struct device client, server;
 struct path path = { .timeout = 14 };
 
@@ -28,6 +26,7 @@ void open_device(struct device *device, const char *name, int gid_index)
 	must(!ibv_query_port(device->context, 1, &port));
 	must(!ibv_query_gid(device->context, 1, gid_index, &device->gid));
 	device->gid_index = gid_index;
+	device->lid = port.link_layer == IBV_LINK_LAYER_INFINIBAND ? port.lid : 0;
 	device->mtu = port.active_mtu;
 }
 
@@ -64,6 +63,18 @@ struct ibv_cq *new_cq(struct device *device, int entries)
 	return cq;
 }
 
+/* The CQ has a completion channel of its own. */
+struct ibv_cq *new_waking_cq(struct device *device, int entries)
+{
+	struct ibv_comp_channel *channel = ibv_create_comp_channel(device->context);
+	struct ibv_cq *cq;
+
+	must(channel);
+	cq = ibv_create_cq(device->context, entries, NULL, channel, 0);
+	must(cq);
+	return cq;
+}
+
 struct ibv_qp_init_attr qp_attributes(struct ibv_cq *cq, int depth)
 {
 	return (struct ibv_qp_init_attr){
@@ -88,7 +99,7 @@ struct ibv_qp *new_qp(struct device *device, struct ibv_cq *cq, int depth)
 	return qp;
 }
 
-static void move(struct ibv_qp *qp, struct ibv_qp_attr *attr, enum ibv_qp_state state, int mask)
+void move_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, enum ibv_qp_state state, int mask)
 {
 	attr->qp_state = state;
 	errno = ibv_modify_qp(qp, attr, IBV_QP_STATE | mask);
@@ -105,7 +116,8 @@ static void aim(struct ibv_qp *qp, struct device *from, struct device *to, struc
 		.path_mtu = from->mtu,
 		.dest_qp_num = peer->qp_num,
 		.ah_attr = {
-			.is_global = 1,
+			.is_global = !to->lid,
+			.dlid = to->lid,
 			.port_num = 1,
 			.grh = {
 				.dgid = to->gid,
@@ -114,19 +126,19 @@ static void aim(struct ibv_qp *qp, struct device *from, struct device *to, struc
 				.traffic_class = path.traffic_class,
 			},
 		},
-		.max_rd_atomic = 16,
-		.max_dest_rd_atomic = 16,
+		.max_rd_atomic = MOST_READS,
+		.max_dest_rd_atomic = MOST_READS,
 		.min_rnr_timer = 12,
 		.timeout = path.timeout,
 		.retry_cnt = 7,
 		.rnr_retry = 7,
 	};
 
-	move(qp, &attr, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
-	move(qp, &attr, IBV_QPS_RTR, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-	     IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-	move(qp, &attr, IBV_QPS_RTS, IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-	     IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC);
+	move_qp(qp, &attr, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+	move_qp(qp, &attr, IBV_QPS_RTR, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+		IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
+	move_qp(qp, &attr, IBV_QPS_RTS, IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+		IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC);
 }
 
 void connect_qps(struct ibv_qp *at_client, struct ibv_qp *at_server)

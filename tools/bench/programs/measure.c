@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <sched.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -14,6 +15,15 @@ double now(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
 	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+void pin_to(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	must(!sched_setaffinity(0, sizeof(set), &set));
 }
 
 double positive(const char *text)
@@ -36,8 +46,16 @@ static int compare(const void *left, const void *right)
 /* Sorts the times. */
 struct latency summarize(double *seconds, size_t count)
 {
+	double sum = 0;
+
+	for (size_t i = 0; i < count; i++)
+		sum += seconds[i];
 	qsort(seconds, count, sizeof(*seconds), compare);
-	return (struct latency){ seconds[count / 2] * 1e6, seconds[count * 99 / 100] * 1e6 };
+	return (struct latency){
+		.median_us = seconds[count / 2] * 1e6,
+		.p99_us = seconds[count * 99 / 100] * 1e6,
+		.mean_us = sum / count * 1e6,
+	};
 }
 
 /* As in perftest, the latency is half of a round trip. */

@@ -14,9 +14,11 @@
 struct latency {
 	double median_us;
 	double p99_us;
+	double mean_us;
 };
 
 double now(void);
+void pin_to(int cpu);
 double positive(const char *text);
 struct latency summarize(double *seconds, size_t count);
 struct latency time_round_trips(void (*round_trip)(void *), void *context, double seconds);

@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <sched.h>
 #include <unistd.h>
 
+#include "payload.h"
 #include "stream.h"
 
 #define POLL_BATCH 16
-
-void pin_to(int cpu)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	must(!sched_setaffinity(0, sizeof(set), &set));
-}
 
 static void post_write(struct stream *stream, int index)
 {
@@ -62,6 +53,7 @@ struct stream *new_stream(int qp_count, int depth, size_t bytes)
 		connect_qps(stream->qps[i], new_qp(&server, unused, 1));
 		write_once(stream, i);
 	}
+	fill_payload(stream->source->addr, bytes);
 	return stream;
 }
 
@@ -105,4 +97,5 @@ void stop_stream(struct stream *stream)
 void await_stream(struct stream *stream)
 {
 	must(!pthread_join(stream->thread, NULL));
+	expect_payload(stream->target->addr, stream->source->addr, stream->source->length);
 }

@@ -24,7 +24,6 @@ struct stream {
 	long *shares;
 };
 
-void pin_to(int cpu);
 struct stream *new_stream(int qp_count, int depth, size_t bytes);
 void start_stream(struct stream *stream, int cpu);
 void stop_stream(struct stream *stream);

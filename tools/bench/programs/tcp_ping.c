@@ -1,64 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ib_send_lat for TCP: one small message each way at a time, with both ends polling or sleeping. */
-#include <arpa/inet.h>
-#include <errno.h>
-#include <netinet/tcp.h>
-#include <string.h>
+#include "tcp.h"
 
-#include "measure.h"
-
-static char message[PING_BYTES];
+static struct ping message;
 static int receive_flags;
-
-static void enable(int fd, int level, int option)
-{
-	int on = 1;
-
-	must(!setsockopt(fd, level, option, &on, sizeof(on)));
-}
-
-static void give(int fd)
-{
-	must(send(fd, message, sizeof(message), MSG_NOSIGNAL) == sizeof(message));
-}
-
-/* False if the other end has closed. */
-static bool take(int fd)
-{
-	for (size_t have = 0; have < sizeof(message);) {
-		ssize_t got = recv(fd, message + have, sizeof(message) - have, receive_flags);
-
-		if (!got)
-			return false;
-		if (got > 0)
-			have += got;
-		else if (errno != EAGAIN)
-			err(1, "recv");
-	}
-	return true;
-}
 
 static void round_trip(void *context)
 {
 	int *fd = context;
+	struct ping answer;
 
-	give(*fd);
-	if (!take(*fd))
+	next_ping(&message);
+	send_ping(*fd, &message);
+	if (!receive_ping(*fd, &answer, receive_flags))
 		errx(1, "the server has gone");
+	expect_ping(&answer, &message);
 }
 
 static void serve(int listener, const struct sockaddr_in *address)
 {
 	int fd;
 
-	enable(listener, SOL_SOCKET, SO_REUSEADDR);
+	set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
 	must(!bind(listener, (const void *)address, sizeof(*address)));
 	must(!listen(listener, 1));
 	fd = accept(listener, NULL, NULL);
 	must(fd >= 0);
-	enable(fd, IPPROTO_TCP, TCP_NODELAY);
-	while (take(fd))
-		give(fd);
+	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+	while (receive_ping(fd, &message, receive_flags))
+		send_ping(fd, &message);
 }
 
 static void ping(int fd, const struct sockaddr_in *address, double seconds)
@@ -66,7 +36,7 @@ static void ping(int fd, const struct sockaddr_in *address, double seconds)
 	struct latency latency;
 
 	must(!connect(fd, (const void *)address, sizeof(*address)));
-	enable(fd, IPPROTO_TCP, TCP_NODELAY);
+	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	latency = time_round_trips(round_trip, &fd, seconds);
 	report("median us", latency.median_us);
 	report("p99 us", latency.p99_us);
