@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Tables of randomly drawn QP numbers and key indices; see <tern/core/number.h>. */
+#include <linux/hash.h>
 #include <linux/random.h>
 #include <linux/rhashtable.h>
 #include <linux/sched.h>
@@ -8,10 +9,23 @@
 /* If this many random numbers are all taken, the range is nearly full, and is searched in order. */
 #define RANDOM_TRIES	16
 
+/* Every packet costs a look-up or two. The numbers are random, so one multiplication will do. */
+static u32 number_hash(const void *value, u32 len, u32 seed)
+{
+	return hash_64(*(const u32 *)value ^ seed, 32);
+}
+
+static int number_differs(struct rhashtable_compare_arg *wanted, const void *number)
+{
+	return ((const struct tern_number *)number)->value != *(const u32 *)wanted->key;
+}
+
 static const struct rhashtable_params number_params = {
 	.head_offset = offsetof(struct tern_number, node),
 	.key_offset = offsetof(struct tern_number, value),
 	.key_len = sizeof(u32),
+	.hashfn = number_hash,
+	.obj_cmpfn = number_differs,
 	.automatic_shrinking = true,
 };
 
