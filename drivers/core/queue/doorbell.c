@@ -14,12 +14,6 @@ module_param(gather, bool, 0644);
 MODULE_PARM_DESC(gather, "Send a stream of short unsignalled requests in bursts");
 
 /*
- * While requests are deferred, their timer will run the side anyway, so a provider may leave out so
- * many doorbells in a row. The others still let gathering follow the program's pace.
- */
-#define QUIET_POSTS	3U
-
-/*
  * No program waits for the completion of an unsignalled request. But the program needs the
  * request's slot back, so deferred requests may fill at most half of the ring. Returns 0 if the
  * posted requests may not be deferred, and otherwise how many more it takes to reach that limit.
@@ -85,7 +79,8 @@ int tern_doorbell_ring(struct tern_qp *qp)
 		tern_side_progress(&sq->side);
 	} else if (sq->ring.layout->set_quiet) {
 		sq->quiet = true;
-		sq->ring.layout->set_quiet(&sq->ring, min(room - 1, QUIET_POSTS));
+		sq->ring.layout->set_quiet(&sq->ring,
+					   min(room - 1, tern_gather_quiet_posts(&sq->gather)));
 	}
 	spin_unlock_bh(&sq->side.lock);
 

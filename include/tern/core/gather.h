@@ -33,6 +33,13 @@
 #define TERN_GATHER_DELAY		8U
 #define TERN_GATHER_MAX_NS		(500U * NSEC_PER_USEC)
 
+/*
+ * While requests are deferred, their timer will run the side anyway, so a provider may leave out
+ * doorbells: from 2^2 - 1 to 2^5 - 1 in a row. The others let gathering follow the program's pace.
+ */
+#define TERN_GATHER_MIN_QUIET_SHIFT	2U
+#define TERN_GATHER_MAX_QUIET_SHIFT	5U
+
 /* Each wait that saves less time than it took multiplies the required streak by 2^3, up to 2^12. */
 #define TERN_GATHER_BACKOFF		3U
 #define TERN_GATHER_MAX_BACKOFF		12U
@@ -46,6 +53,7 @@
  * @streak: a count that rises with each post that quickly follows another, and falls with idle time
  * @gain: the number of requests deferred since @due last expired
  * @backoff: the base 2 logarithm of the factor by which the required streak has grown
+ * @haste: how often the number of posts for each doorbell has been doubled
  */
 struct tern_gather {
 	u64 began;
@@ -55,6 +63,7 @@ struct tern_gather {
 	u32 streak;
 	u8 gain;
 	u8 backoff;
+	u8 haste;
 };
 
 static inline u32 tern_gather_delay(const struct tern_gather *gather)
@@ -74,7 +83,24 @@ static inline void tern_gather_expire(struct tern_gather *gather)
 		gather->streak = 0;
 	}
 	gather->gain = 0;
+	gather->haste = 0;
 	gather->due = 0;
+}
+
+/* Returns how many posts in a row need no doorbell, after one that has been deferred. */
+static inline u32 tern_gather_quiet_posts(const struct tern_gather *gather)
+{
+	return BIT(TERN_GATHER_MIN_QUIET_SHIFT + gather->haste) - 1;
+}
+
+/* Keeps the time between doorbells well below their cost, where the stream would seem to end. */
+static inline void tern_gather_adapt_haste(struct tern_gather *gather, u64 idle)
+{
+	if (idle < gather->cost / 4 &&
+	    TERN_GATHER_MIN_QUIET_SHIFT + gather->haste < TERN_GATHER_MAX_QUIET_SHIFT)
+		gather->haste++;
+	else if (idle > gather->cost - gather->cost / 4 && gather->haste)
+		gather->haste--;
 }
 
 /* Updates the cost and the streak for a new post. Returns whether the post is part of a stream. */
@@ -89,6 +115,8 @@ static inline bool tern_gather_note_post(struct tern_gather *gather, u64 now)
 		gather->cost = gather->streak ? min(gather->cost, cost) : cost;
 	}
 	gather->began = 0;
+	if (gather->due)
+		tern_gather_adapt_haste(gather, idle);
 
 	if (idle < gather->cost) {
 		gather->streak = min(gather->streak + 1, needed + TERN_GATHER_SPARE);
