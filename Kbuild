@@ -62,9 +62,9 @@ tern_ibta-y := $(addprefix drivers/ibta/, \
 	verbs.o)
 tern_ibta-y += $(addprefix drivers/ibta/common/, backlog.o explain.o header.o message.o writer.o)
 tern_ibta-y += $(addprefix drivers/ibta/rc/, \
-	completer.o explain.o gbn_requester.o gbn_responder.o policy.o rd_atomic.o requester.o \
-	responder.o responses.o selective_completer.o selective_requester.o selective_responder.o \
-	stall.o)
+	completer.o explain.o gbn_requester.o gbn_responder.o piggyback.o policy.o rd_atomic.o \
+	requester.o responder.o responses.o selective_completer.o selective_requester.o \
+	selective_responder.o stall.o)
 
 tern_roce-y := $(addprefix drivers/roce/, \
 	binding.o gid.o icrc.o interface.o main.o multicast_deliver.o multicast_join.o netdev.o \
@@ -118,6 +118,7 @@ tern_kunit-y := $(addprefix tests/kunit/, \
 	header_test.o link_test.o mpa_test.o mr_test.o network.o prediction_test.o \
 	rate_limit_test.o raw_test.o rc_test.o recovery_test.o rig.o rule_test.o \
 	sequence_test.o srd_mtu_test.o srd_window_test.o xrc_test.o)
+tern_kunit-y += tests/kunit/piggyback_test.o
 # The simulated networks carry a million packets. The rig runs the same code with KASAN.
 KASAN_SANITIZE_tests/kunit/network.o := n
 endif

@@ -20,6 +20,7 @@ const struct rdma_stat_desc tern_hca_counters[] = {
 	TERN_COUNTER("rx_flush_requests", TERN_RX_FLUSH_REQUESTS),
 	TERN_COUNTER("poller_wakeups", TERN_POLLER_WAKEUPS),
 	TERN_COUNTER("polled_doorbells", TERN_POLLED_DOORBELLS),
+	TERN_COUNTER("piggybacked_acks", TERN_PIGGYBACKED_ACKS),
 
 	TERN_COUNTER("resent_pkts", TERN_RESENT_PKTS),
 	TERN_COUNTER("tx_dropped", TERN_TX_DROPPED),

@@ -262,6 +262,14 @@ static __always_inline void ibta_deliver(struct tern_reader *reader, struct tern
 		ibta_take_marks(q, traits, in->index - first + 1);
 }
 
+static noinline void ibta_deliver_carried_ack(struct tern_hca_qp *q, struct tern_inbound *in)
+{
+	spin_lock(&q->qp.sq.side.lock);
+	if (ibta_check_packet(q, in) == TERN_NO_COUNTER)
+		tern_rc_take_carried_ack(q, in);
+	spin_unlock(&q->qp.sq.side.lock);
+}
+
 /*
  * Delivers the present packet, and those after it that are for the same side of the same QP, under
  * one hold of the lock. Only then does the side send what it owes. Returns whether the burst has a
@@ -281,6 +289,8 @@ static bool ibta_deliver_run(struct tern_reader *reader)
 		return ibta_next_packet(reader);
 	}
 
+	if (pkt->ack_flags & TERN_ACK_CARRIED && !response)
+		ibta_deliver_carried_ack(to_hca_qp(qp), &reader->in);
 	side = response ? &qp->sq.side : &qp->rq.side;
 	spin_lock(&side->lock);
 	do {
@@ -291,7 +301,8 @@ static bool ibta_deliver_run(struct tern_reader *reader)
 		else
 			ibta_deliver(reader, to_hca_qp(qp));
 		more = ibta_next_packet(reader);
-	} while (more && pkt->dest_qpn == qp->qpn && (pkt->traits & TERN_RESPONSE) == response);
+	} while (more && pkt->dest_qpn == qp->qpn && (pkt->traits & TERN_RESPONSE) == response &&
+		 !(pkt->ack_flags & TERN_ACK_CARRIED));
 	tern_side_progress(side);
 	spin_unlock(&side->lock);
 	return more;

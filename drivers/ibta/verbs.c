@@ -68,6 +68,7 @@ static void ibta_qp_destroy(struct tern_qp *qp)
 	struct tern_hca_qp *q = to_hca_qp(qp);
 
 	timer_delete_sync(&q->req.timer);
+	tern_piggyback_free(q);
 	kfree(q->req.flow);
 	kfree(q->resp.flow);
 	kfree(q->resp.history);
@@ -187,6 +188,7 @@ static void ibta_qp_stop(struct tern_qp *qp, struct tern_side *side)
 	if (side == &qp->sq.side) {
 		tern_rc_stop_requester(to_hca_qp(qp));
 	} else {
+		tern_rc_release_ack(to_hca_qp(qp));
 		tern_rc_end_no_receive(to_hca_qp(qp));
 		tern_rc_stop_responder(to_hca_qp(qp));
 	}
@@ -198,6 +200,7 @@ static void ibta_qp_apply(struct tern_qp *qp, enum ib_qp_state next, int mask)
 	struct tern_hca_qp *q = to_hca_qp(qp);
 
 	if (next == IB_QPS_RESET) {
+		tern_rc_release_ack(q);
 		tern_flow_reset(q->req.flow);
 		tern_flow_reset(q->resp.flow);
 		ibta_qp_stop(qp, &qp->sq.side);

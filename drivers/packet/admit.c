@@ -165,3 +165,11 @@ bool tern_burst_admit(struct tern_burst *burst, bool urgent)
 	return burst->admitted;
 }
 EXPORT_SYMBOL_GPL(tern_burst_admit);
+
+void tern_burst_admit_here(struct tern_burst *burst)
+{
+	flow_move_to_txq(burst->flow, &this_cpu_ptr(burst->flow->link->txqs)->common);
+	burst->urgent = true;
+	burst->admitted = true;
+}
+EXPORT_SYMBOL_GPL(tern_burst_admit_here);

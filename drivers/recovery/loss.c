@@ -268,7 +268,8 @@ static void loss_flight_delivered(struct tern_recovery *r, const struct tern_fli
 		r->loss_memory--;
 	if (flight->kind & TERN_FLIGHT_RESENT)
 		return;
-	if (flight == ack->newest && !ack->later_paths && !(flight->kind & TERN_FLIGHT_DELAYED))
+	if (flight == ack->newest && !ack->later_paths && !(flight->kind & TERN_FLIGHT_DELAYED) &&
+	    ack->path != TERN_PATH_OF_DELAYED_ACK)
 		tern_congestion_rtt_sample(&r->cc, ack->now - flight->sent, ack->now);
 	tern_paths_note_order(&r->paths, flight->overtaken);
 	tern_paths_delivered(&r->paths, flight->path, flight_met_congestion(flight, &r->cc, ack),

@@ -9,6 +9,7 @@ struct roce_options roce_options __read_mostly = {
 	.selective_repeat = true,
 	.multipath = true,
 	.congestion_control = true,
+	.piggyback = true,
 	.ecn = true,
 	.dcqcn = {
 		.np_enable = true,
@@ -37,6 +38,8 @@ module_param_named(multipath, roce_options.multipath, bool, 0644);
 MODULE_PARM_DESC(multipath, "With selective_repeat, vary the UDP source port (default: Y)");
 module_param_named(congestion_control, roce_options.congestion_control, bool, 0644);
 MODULE_PARM_DESC(congestion_control, "With selective_repeat, keep a congestion window (default: Y)");
+module_param_named(piggyback, roce_options.piggyback, bool, 0644);
+MODULE_PARM_DESC(piggyback, "With selective_repeat, let a ping-pong's requests carry its ACKs (default: Y)");
 module_param_named(ecn, roce_options.ecn, bool, 0644);
 MODULE_PARM_DESC(ecn, "Have new RC and UC QPs ask for congestion marks (default: Y)");
 module_param_named(np_enable, roce_options.dcqcn.np_enable, bool, 0644);
@@ -82,5 +85,6 @@ u32 roce_features(const struct tern_av *av)
 	return (READ_ONCE(roce_options.bursts) ? bursts : 0) |
 	       (READ_ONCE(roce_options.selective_repeat) ? TERN_FEATURE_SELECTIVE : 0) |
 	       (READ_ONCE(roce_options.multipath) ? TERN_FEATURE_PATHS : 0) |
+	       (READ_ONCE(roce_options.piggyback) ? TERN_FEATURE_PIGGYBACK : 0) |
 	       (READ_ONCE(roce_options.congestion_control) ? TERN_FEATURE_CONGESTION : 0);
 }

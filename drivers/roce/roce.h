@@ -25,6 +25,7 @@ struct roce_options {
 	bool selective_repeat;
 	bool multipath;
 	bool congestion_control;
+	bool piggyback;
 	bool ecn;
 	struct tern_dcqcn_settings dcqcn;
 };

@@ -358,7 +358,7 @@ static void pass_time(struct rig *rig, struct rig_end *end, bool expire)
 {
 	struct tern_hca_qp *q = inside(rig, end);
 
-	tern_qp_lock(&q->qp);
+	spin_lock_bh(&q->qp.sq.side.lock);
 	if (expire && skb_queue_empty_lockless(&rig->wire)) {
 		if (q->req.recovery)
 			run_out_waits(q->req.recovery);
@@ -367,8 +367,11 @@ static void pass_time(struct rig *rig, struct rig_end *end, bool expire)
 		q->req.rnr_until = 0;
 	}
 	tern_side_progress(&q->qp.sq.side);
+	spin_unlock_bh(&q->qp.sq.side.lock);
+
+	spin_lock_bh(&q->qp.rq.side.lock);
 	tern_side_progress(&q->qp.rq.side);
-	tern_qp_unlock(&q->qp);
+	spin_unlock_bh(&q->qp.rq.side.lock);
 }
 
 struct ib_wc rig_wait(struct rig *rig, struct rig_end *end)

@@ -107,7 +107,8 @@ void tern_header_build(const struct tern_packet *pkt, u8 *header)
 		       FIELD_PREP(BTH0_PAD, -pkt->payload_len) | pkt->pkey);
 	header_put32(&header, (cnp ? BTH1_BECN : 0) | (pkt->dest_qpn & NUMBER));
 	header_put32(&header, (pkt->ack_request ? TERN_BTH_ACK_REQ : 0) |
-		       (pkt->selective ? TERN_BTH_SELECTIVE : 0) | (pkt->psn & TERN_BTH_PSN));
+		       (pkt->selective ? TERN_BTH_SELECTIVE : 0) |
+		       tern_ack_load(pkt->ack_flags, pkt->psn));
 	if (likely(traits < TERN_DETH))
 		return;
 
@@ -139,6 +140,8 @@ void tern_header_build(const struct tern_packet *pkt, u8 *header)
 		header_put32(&header, be32_to_cpu(pkt->imm));
 	if (traits & TERN_IETH)
 		header_put32(&header, pkt->invalidate_rkey);
+	if (traits & TERN_CARRIED)
+		header_put32(&header, pkt->msn & NUMBER);
 }
 
 static u32 header_get32(const u8 **at)
@@ -164,6 +167,7 @@ bool tern_header_parse_base(struct tern_packet *pkt, const u8 *bth, u32 len)
 	pkt->dest_qpn = second & NUMBER;
 	pkt->ack_request = third & TERN_BTH_ACK_REQ;
 	pkt->selective = third & TERN_BTH_SELECTIVE;
+	pkt->ack_flags = tern_ack_load_flags(third);
 	pkt->psn = third & TERN_BTH_PSN;
 
 	overhead = tern_header_len(pkt->traits) + FIELD_GET(BTH0_PAD, first) + TERN_ICRC_LEN;

@@ -25,7 +25,17 @@
 #define TERN_BTH_SEQUENCE	8
 #define TERN_BTH_ACK_REQ	BIT(31)
 #define TERN_BTH_SELECTIVE	BIT(30)	/* Reserved, unless selective repeat is agreed. */
+#define TERN_BTH_ACK_FLAGS	GENMASK(26, 24)	/* Reserved too; see &enum tern_ack_flag. */
 #define TERN_BTH_PSN		GENMASK(23, 0)
+
+/* What a packet says about piggybacked ACKs. */
+enum tern_ack_flag {
+	TERN_ACK_MAY_WAIT	= BIT(0),	/* In an ACK, this means that it has waited. */
+	TERN_ACK_UNAWAITED	= BIT(1),	/* The request gets no completion. */
+	TERN_ACK_CARRIED	= BIT(2),	/* An ACK comes before the payload. */
+};
+
+#define TERN_CARRIED_LEN	4
 
 /*
  * The top of an opcode is its service: IB_OPCODE_RC, IB_OPCODE_UC, IB_OPCODE_UD or TERN_OPCODE_XRC.
@@ -60,6 +70,7 @@ enum tern_trait {
 	TERN_ATOMIC_ACK	= BIT(15),
 	TERN_IMMDT	= BIT(16),
 	TERN_IETH	= BIT(17),
+	TERN_CARRIED	= BIT(18),	/* Only a sender sets this; see tern_packet_load_ack(). */
 };
 
 /* The AETH's syndrome: a kind, and a credit count, RNR time or NAK code. */
@@ -86,6 +97,7 @@ struct tern_packet {
 	bool ack_request;
 	bool selective;
 	u8 syndrome;
+	u8 ack_flags;
 	u16 pkey;
 	u32 traits;
 	u32 dest_qpn;
@@ -145,7 +157,28 @@ static inline u32 tern_header_len(u32 traits)
 		return TERN_BTH_LEN;
 	return tern_middle_header_len(traits) + (traits & (TERN_DETH | TERN_ATOMIC_ACK) ? 8 : 0) +
 	       (traits & TERN_RETH ? 16 : 0) + (traits & TERN_ATOMIC_ETH ? 28 : 0) +
-	       (traits & (TERN_FETH | TERN_AETH | TERN_IMMDT | TERN_IETH) ? 4 : 0);
+	       (traits & (TERN_FETH | TERN_AETH | TERN_IMMDT | TERN_IETH) ? 4 : 0) +
+	       (traits & TERN_CARRIED ? TERN_CARRIED_LEN : 0);
+}
+
+/* Packs bits of &enum tern_ack_flag, and the PSN of any ACK that is carried, into one word. */
+static inline u32 tern_ack_load(u8 flags, u32 psn)
+{
+	return FIELD_PREP(TERN_BTH_ACK_FLAGS, flags) | (psn & TERN_BTH_PSN);
+}
+
+static inline u8 tern_ack_load_flags(u32 load)
+{
+	return FIELD_GET(TERN_BTH_ACK_FLAGS, load);
+}
+
+/* Adds such a word to a request. A receiver parses the ACK as payload, until it knows the QP. */
+static inline void tern_packet_load_ack(struct tern_packet *pkt, u32 load)
+{
+	pkt->ack_flags = tern_ack_load_flags(load);
+	pkt->msn = load;
+	if (pkt->ack_flags & TERN_ACK_CARRIED)
+		pkt->traits |= TERN_CARRIED;
 }
 
 /* The length of a packet from the start of its BTH to the end of its ICRC. */

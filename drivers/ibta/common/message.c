@@ -86,6 +86,8 @@ u32 tern_message_send(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 		pkt.solicited = last && wqe->flags & IB_SEND_SOLICITED &&
 				wqe->opcode != IB_WR_RDMA_WRITE;
 		pkt.ack_request = q->reliable && !before_ack;
+		if (last && q->req.ack_load)
+			tern_packet_load_ack(&pkt, q->req.ack_load);
 
 		added = tern_burst_add_batch(burst, &pkt, position == MIDDLE ? before_ack ?: 1 : 1,
 					     &buf, index << q->mtu_shift);

@@ -12,10 +12,13 @@
 #include "responder.h"
 #include "writer.h"
 
+struct tern_piggyback;
+
 /**
  * struct tern_hca_qp - a QP of the InfiniBand transport
  * @qp: the core's part
  * @memcg: the program's cgroup, which pays for the backlogs and the responder's history
+ * @piggyback: the state of delayed ACKs, or NULL until the QP has use for it
  * @pkey: the QP's entry in the device's P_Key table
  * @slice_budget: how many packets a side may send, or take from its backlog, in one slice
  * @service: IB_OPCODE_RC, TERN_OPCODE_XRC, IB_OPCODE_UC or IB_OPCODE_UD
@@ -35,6 +38,7 @@
 struct tern_hca_qp {
 	struct tern_qp qp;
 	struct mem_cgroup *memcg;
+	struct tern_piggyback *piggyback;
 
 	const u16 *pkey;
 	u32 slice_budget;
@@ -96,6 +100,7 @@ static inline void tern_packet_init(struct tern_packet *pkt, const struct tern_h
 	pkt->solicited = false;
 	pkt->ack_request = false;
 	pkt->selective = false;
+	pkt->ack_flags = 0;
 	pkt->pkey = READ_ONCE(*q->pkey);
 	pkt->dest_qpn = q->qp.attr.dest_qp_num;
 	pkt->payload_len = 0;

@@ -45,6 +45,7 @@ enum tern_gap {
  * @window: limits go-back-N. Its maximum also bounds selective repeat.
  * @gap: for go-back-N: see &enum tern_gap
  * @gap_end: for go-back-N: the PSN of the response that showed the gap
+ * @ack_load: what the last packet of the message being sent says about ACKs; see tern_ack_load()
  * @recovery: for selective repeat: its record of flights; NULL with go-back-N
  * @executed_psn: for selective repeat: the responder has executed every PSN before this one
  * @recovery_features: for selective repeat: the extensions that @recovery was made for
@@ -81,6 +82,7 @@ struct tern_requester {
 	enum tern_gap gap;
 	u32 gap_end;
 
+	u32 ack_load;
 	struct tern_recovery *recovery;
 	u32 executed_psn;
 	u8 recovery_features;

@@ -39,6 +39,7 @@ enum tern_request_error {
  * @established: a request has arrived since the QP was connected
  * @in_step: a request has had the expected PSN, or the service does not insist on that
  * @early_retries: how often the request at @least_ahead has come again
+ * @ack_may_wait: an ACK is owed, but may wait for a request to carry it
  * @message: the SEND or WRITE in progress. UC uses no later member.
  * @message.kind: TERN_SEND or TERN_WRITE; 0 between messages
  * @message.offset: how many of its bytes have been placed
@@ -76,6 +77,7 @@ struct tern_responder {
 	bool established;
 	bool in_step;
 	u8 early_retries;
+	bool ack_may_wait;
 	struct {
 		u16 kind;
 		u32 offset;

@@ -112,10 +112,41 @@ static bool rc_switch_responder(struct tern_hca_qp *q, const struct tern_packet 
 	return true;
 }
 
+/* Whether a request has an ACK before its payload. Without selective repeat the bit is reserved. */
+static bool rc_carries_ack(const struct tern_hca_qp *q, const struct tern_packet *pkt)
+{
+	return pkt->ack_flags & TERN_ACK_CARRIED && pkt->selective && q->takes_selective;
+}
+
+/*
+ * Gives the requester the ACK that a request may carry, and leaves an ordinary request in @in. The
+ * send side is locked. The ACK is taken first, so that completions come in a card's order.
+ */
+void tern_rc_take_carried_ack(struct tern_hca_qp *q, struct tern_inbound *in)
+{
+	u32 psn;
+
+	if (!rc_carries_ack(q, &in->pkt) || !tern_piggyback_unwrap(in, &psn))
+		return;
+	in->pkt.ack_flags &= ~TERN_ACK_CARRIED;
+	if (!q->req.selective || !tern_qp_sends(&q->qp))
+		return;
+	tern_selective_take_carried_ack(q, psn);
+	tern_side_progress(&q->qp.sq.side);
+}
+
+static __cold noinline void rc_drop_carrier(struct tern_hca_qp *q, const struct tern_packet *pkt)
+{
+	tern_qp_drop(&q->qp, TERN_RX_MALFORMED,
+		     TERN_WHY(CARRIED_ACK_INVALID, pkt->opcode, pkt->payload_len));
+}
+
 void tern_rc_receive_request(struct tern_hca_qp *q, const struct tern_inbound *in)
 {
-	if (likely(in->pkt.selective == rc_responds_selectively(q)) ||
-	    rc_switch_responder(q, &in->pkt))
+	if (unlikely(rc_carries_ack(q, &in->pkt)))
+		rc_drop_carrier(q, &in->pkt);
+	else if (likely(in->pkt.selective == rc_responds_selectively(q)) ||
+		 rc_switch_responder(q, &in->pkt))
 		q->resp.ops->receive(q, in);
 }
 

@@ -11,6 +11,7 @@
 #ifndef TERN_RC_H
 #define TERN_RC_H
 
+#include "piggyback.h"
 #include "requester.h"
 #include "responder.h"
 
@@ -18,6 +19,7 @@
 void tern_rc_stop_requester(struct tern_hca_qp *q);
 void tern_rc_send(struct tern_hca_qp *q);
 void tern_rc_receive_request(struct tern_hca_qp *q, const struct tern_inbound *in);
+void tern_rc_take_carried_ack(struct tern_hca_qp *q, struct tern_inbound *in);
 bool tern_rc_takes_control(const struct tern_hca_qp *q, const struct tern_packet *pkt);
 bool tern_rc_take_marks(struct tern_hca_qp *q, bool responses, u32 packets);
 void tern_rc_note_agreement(struct tern_hca_qp *q, u32 features, bool peer_restarted);

@@ -5,6 +5,7 @@
  */
 #include <tern/packet/pacer.h>
 
+#include "piggyback.h"
 #include "requester.h"
 
 /* Returns the work request that has next_psn, and starts a new one if need be; or NULL. */
@@ -122,13 +123,21 @@ u32 tern_rc_send_data(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 		      u32 psn, u32 count)
 {
 	struct tern_requester *req = &q->req;
+	bool piggyback;
 	u32 allowed;
 
 	if (psn != req->unsent_psn)
 		tern_burst_resend(burst, psn, min(count, req->unsent_psn - psn));
 	allowed = min(count, burst->budget);
+	piggyback = tern_piggyback_may_apply(q) && psn == req->unsent_psn &&
+		    psn + allowed == wqe->psn + wqe->packets;
+	req->ack_load = piggyback ? tern_piggyback_load(q, wqe, allowed) : 0;
 	count = tern_message_send(q, burst, wqe, psn, allowed);
 	req->cut_short = count < allowed;
+	if (unlikely(req->cut_short))
+		tern_piggyback_unload(q, req->ack_load);
+	else if (piggyback)
+		tern_piggyback_follow(q, burst, wqe);
 	req->paging = req->cut_short;
 	if (psn != req->unsent_psn)
 		tern_count_resent(&q->qp.sq.side, min(count, req->unsent_psn - psn));

@@ -74,6 +74,7 @@ void tern_rc_run_requester(struct tern_hca_qp *q);
 /* selective_completer.c */
 void tern_selective_start_over(struct tern_hca_qp *q);
 void tern_selective_receive_response(struct tern_hca_qp *q, const struct tern_inbound *in);
+void tern_selective_take_carried_ack(struct tern_hca_qp *q, u32 wire_psn);
 bool tern_selective_drain_responses(struct tern_hca_qp *q);
 void tern_selective_responses_placed(struct tern_hca_qp *q, u32 count);
 

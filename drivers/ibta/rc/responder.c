@@ -8,6 +8,7 @@
  */
 #include <tern/core/strict.h>
 
+#include "piggyback.h"
 #include "responder.h"
 
 /* The RNR timer's code for 655 ms. */
@@ -27,10 +28,12 @@ bool tern_rc_execute(struct tern_hca_qp *q, const struct tern_inbound *in)
 	bool rd_atomic = pkt->traits & (TERN_READ | TERN_ATOMIC);
 	struct tern_responder *resp = &q->resp;
 	enum tern_request_error error;
+	bool may_wait;
 
 	if (rd_atomic && !tern_rc_can_take_rd_atomic(q, pkt))
 		return true;
 
+	may_wait = pkt->ack_flags & TERN_ACK_MAY_WAIT && tern_piggyback_note_request(q, pkt);
 	error = rd_atomic ? tern_rc_execute_rd_atomic(q, in) : tern_message_receive(q, in);
 	if (error == TERN_NO_RECEIVE) {
 		tern_count(q->qp.dev, TERN_OUT_OF_BUFFER);
@@ -48,7 +51,8 @@ bool tern_rc_execute(struct tern_hca_qp *q, const struct tern_inbound *in)
 	resp->psn += pkt->traits & TERN_READ ? tern_packet_count(pkt->dma_len, q->mtu_shift) : 1;
 	if (pkt->traits & TERN_LAST)
 		resp->msn++;
-	tern_responder_advanced(resp, pkt->ack_request);
+	resp->ack_may_wait |= may_wait;
+	tern_responder_advanced(resp, pkt->ack_request && !may_wait);
 	/* A READ or atomic response acknowledges all that came before it. */
 	if (rd_atomic)
 		resp->ack_owed = false;
@@ -64,6 +68,7 @@ static void rc_send_ack(struct tern_hca_qp *q, struct tern_burst *burst, u8 synd
 	tern_packet_set_opcode(&pkt, q->service | IB_OPCODE_ACKNOWLEDGE);
 	pkt.syndrome = syndrome;
 	pkt.msn = q->resp.msn;
+	pkt.ack_flags = tern_piggyback_holds(q) ? TERN_ACK_MAY_WAIT : 0;
 	/* An ACK names the last packet that was executed, and a NAK the packet that was refused. */
 	pkt.psn = psn - (syndrome == TERN_ACK_NO_CREDIT_COUNT);
 	tern_burst_add(burst, &pkt, NULL);
@@ -107,11 +112,55 @@ static void rc_send_paging_rnr_nak(struct tern_hca_qp *q, struct tern_burst *bur
 			    tern_rc_awaited_psn(&q->resp));
 }
 
-/* Runs one slice of the responder. An ACK must not overtake READ and atomic responses. */
-void tern_rc_respond(struct tern_hca_qp *q)
+/*
+ * The QP fails or is reset, so an ACK that has been held back leaves now. A card would have sent it
+ * long before. There is no later chance, so the ACK does not wait for its flow's CPU.
+ */
+void tern_rc_release_ack(struct tern_hca_qp *q)
+{
+	struct tern_piggyback *pb = q->piggyback;
+	struct tern_burst burst;
+
+	if (!pb)
+		return;
+	if (pb->held) {
+		tern_burst_begin(&burst, q->resp.flow, q->slice_budget);
+		tern_burst_admit_here(&burst);
+		rc_send_ack(q, &burst, TERN_ACK_NO_CREDIT_COUNT, pb->psn + 1);
+		tern_burst_end(&burst);
+	}
+	pb->held = false;
+	pb->delay = (struct tern_ack_delay) {};
+	q->resp.ack_may_wait = false;
+}
+
+static bool rc_owes_ack(const struct tern_responder *resp)
+{
+	return resp->ack_owed || resp->sack_owed || resp->error;
+}
+
+/* An ACK must not overtake READ and atomic responses. */
+static void rc_send_owed(struct tern_hca_qp *q)
 {
 	struct tern_responder *resp = &q->resp;
 	struct tern_burst burst;
+
+	tern_burst_begin(&burst, resp->flow, q->slice_budget);
+	if ((list_empty(&resp->responses) || tern_rc_send_responses(q, &burst)) &&
+	    rc_owes_ack(resp) && tern_burst_admit(&burst, true)) {
+		resp->ops->acknowledge(q, &burst);
+		if (q->piggyback)
+			q->piggyback->held = false;
+	}
+	if (unlikely(resp->paging_rnr_owed))
+		rc_send_paging_rnr_nak(q, &burst);
+	tern_burst_end(&burst);
+}
+
+/* Runs one slice of the responder. */
+void tern_rc_respond(struct tern_hca_qp *q)
+{
+	struct tern_responder *resp = &q->resp;
 
 	if (unlikely(resp->backlog))
 		resp->ops->drain_backlog(q);
@@ -121,11 +170,8 @@ void tern_rc_respond(struct tern_hca_qp *q)
 	    tern_strict_puts_off_response(&q->qp))
 		return;
 
-	tern_burst_begin(&burst, resp->flow, q->slice_budget);
-	if ((list_empty(&resp->responses) || tern_rc_send_responses(q, &burst)) &&
-	    (resp->ack_owed || resp->sack_owed || resp->error) && tern_burst_admit(&burst, true))
-		resp->ops->acknowledge(q, &burst);
-	if (unlikely(resp->paging_rnr_owed))
-		rc_send_paging_rnr_nak(q, &burst);
-	tern_burst_end(&burst);
+	if (q->piggyback)
+		tern_piggyback_time_ack(q);
+	if (rc_owes_ack(resp) || !list_empty(&resp->responses) || resp->paging_rnr_owed)
+		rc_send_owed(q);
 }

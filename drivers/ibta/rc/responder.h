@@ -82,6 +82,7 @@ bool tern_rc_send_responses(struct tern_hca_qp *q, struct tern_burst *burst);
 bool tern_rc_execute(struct tern_hca_qp *q, const struct tern_inbound *in);
 void tern_rc_owe_nak(struct tern_responder *resp, u8 syndrome);
 void tern_rc_acknowledge(struct tern_hca_qp *q, struct tern_burst *burst);
+void tern_rc_release_ack(struct tern_hca_qp *q);
 void tern_rc_respond(struct tern_hca_qp *q);
 
 #endif /* TERN_RC_RESPONDER_H */

@@ -68,11 +68,17 @@ static void selective_note_executed(struct tern_hca_qp *q, u32 psn)
 	tern_rc_advance_over_writes(q, q->req.executed_psn);
 }
 
-static void selective_take_sack(struct tern_hca_qp *q, const struct tern_inbound *in,
-				const struct tern_sack *sack)
+/* Returns the path that an ACK or a SACK came by, unless the responder has held the ACK back. */
+static u32 selective_ack_path(const struct tern_hca_qp *q, const struct tern_inbound *in)
+{
+	if (in->pkt.ack_flags & TERN_ACK_MAY_WAIT)
+		return TERN_PATH_OF_DELAYED_ACK;
+	return (in->entropy - q->req.flow->base_entropy) & TERN_ENTROPY_MASK;
+}
+
+static void selective_take_sack(struct tern_hca_qp *q, const struct tern_sack *sack, u32 path)
 {
 	struct tern_requester *req = &q->req;
-	u32 path = (in->entropy - req->flow->base_entropy) & TERN_ENTROPY_MASK;
 
 	if (unlikely(tern_psn_before(sack->psn, req->unacked_psn)))
 		req->stray_psn = sack->psn & TERN_PSN_MASK;
@@ -97,11 +103,11 @@ static void selective_receive_sack(struct tern_hca_qp *q, const struct tern_inbo
 	}
 	tern_inbound_copy(in, &wire);
 	tern_sack_read(&sack, psn, &wire, in->pkt.payload_len);
-	selective_take_sack(q, in, &sack);
+	selective_take_sack(q, &sack, selective_ack_path(q, in));
 }
 
 /* An ACK or a NAK counts as a SACK that says only that the responder expects @psn. */
-static void selective_take_ack(struct tern_hca_qp *q, const struct tern_inbound *in, u32 psn)
+static void selective_take_ack(struct tern_hca_qp *q, u32 psn, u32 path)
 {
 	struct tern_sack sack __uninitialized;
 
@@ -110,7 +116,24 @@ static void selective_take_ack(struct tern_hca_qp *q, const struct tern_inbound 
 	sack.marks = q->req.recovery->marks;
 	sack.duplicates = q->req.recovery->duplicates;
 	sack.words = 0;
-	selective_take_sack(q, in, &sack);
+	selective_take_sack(q, &sack, path);
+}
+
+/* Whether a response can name @psn, which is then in flight or has been so a short while ago. */
+static bool selective_has_sent(const struct tern_requester *req, u32 psn)
+{
+	return req->unsent_psn - 1 - psn < 2 * TERN_SACK_RANGE;
+}
+
+/* Takes the ACK that a request of the peer's has carried. */
+void tern_selective_take_carried_ack(struct tern_hca_qp *q, u32 wire_psn)
+{
+	u32 psn = tern_psn_extend(wire_psn, q->req.unacked_psn);
+
+	if (selective_has_sent(&q->req, psn))
+		selective_take_ack(q, psn + 1, TERN_PATH_OF_DELAYED_ACK);
+	else
+		tern_count(q->qp.dev, TERN_RX_STRAY_RESPONSE);
 }
 
 /* The peer keeps the packets that followed the refused one, so only that one is sent again. */
@@ -118,7 +141,7 @@ static void selective_receive_rnr_nak(struct tern_hca_qp *q, const struct tern_i
 {
 	struct tern_requester *req = &q->req;
 
-	selective_take_ack(q, in, psn);
+	selective_take_ack(q, psn, selective_ack_path(q, in));
 	if (!tern_qp_sends(&q->qp) || req->rnr_until)
 		return;
 
@@ -136,7 +159,7 @@ static void selective_receive_rnr_nak(struct tern_hca_qp *q, const struct tern_i
 static void selective_receive_sequence_nak(struct tern_hca_qp *q, const struct tern_inbound *in,
 					   u32 psn)
 {
-	selective_take_ack(q, in, psn);
+	selective_take_ack(q, psn, selective_ack_path(q, in));
 	if (!tern_qp_sends(&q->qp))
 		return;
 	selective_note_plain_peer(q);
@@ -185,7 +208,7 @@ void tern_selective_receive_response(struct tern_hca_qp *q, const struct tern_in
 	if (!tern_rc_check_syndrome(q, pkt))
 		return;
 
-	if (req->unsent_psn - 1 - newest >= 2 * TERN_SACK_RANGE) {
+	if (!selective_has_sent(req, newest)) {
 		tern_rc_drop_stray(q, pkt);
 	} else if (pkt->opcode == TERN_OPCODE_SACK) {
 		selective_receive_sack(q, in, psn);
@@ -193,7 +216,7 @@ void tern_selective_receive_response(struct tern_hca_qp *q, const struct tern_in
 		if (selective_take_or_keep(q, in, psn))
 			tern_recovery_responses(req->recovery, psn, 1, ktime_get_ns());
 	} else if (kind == TERN_AETH_ACK) {
-		selective_take_ack(q, in, psn + 1);
+		selective_take_ack(q, psn + 1, selective_ack_path(q, in));
 	} else if (tern_psn_before(psn, req->unacked_psn)) {
 		tern_rc_drop_stray(q, pkt);
 	} else if (pkt->syndrome == TERN_NAK_SEQUENCE) {

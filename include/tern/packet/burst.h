@@ -74,6 +74,9 @@ static inline void tern_burst_begin(struct tern_burst *burst, struct tern_flow *
  */
 bool tern_burst_admit(struct tern_burst *burst, bool urgent);
 
+/* Admits urgent packets on this CPU, although they may then overtake the flow's earlier packets. */
+void tern_burst_admit_here(struct tern_burst *burst);
+
 /*
  * Announces that the next @count packets, or as many as the budget allows, are retransmissions
  * from @psn on. They may have to go singly, which can lower the budget, but not to 0.

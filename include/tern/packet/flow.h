@@ -22,8 +22,9 @@ struct tern_qp;
 #define TERN_FEATURE_PATHS	BIT(2)
 #define TERN_FEATURE_CONGESTION	BIT(3)
 #define TERN_FEATURE_ID_TAGS	BIT(4)
+#define TERN_FEATURE_PIGGYBACK	BIT(7)	/* Requests carry ACKs. This needs SELECTIVE. */
 #define TERN_SELECTIVE_FEATURES	(TERN_FEATURE_SELECTIVE | TERN_FEATURE_PATHS | \
-				 TERN_FEATURE_CONGESTION)
+				 TERN_FEATURE_CONGESTION | TERN_FEATURE_PIGGYBACK)
 
 /*
  * The entropy is a number in each packet that the network hashes to choose among its paths.

@@ -112,6 +112,9 @@ void tern_recovery_forget(struct tern_recovery *r, u32 psn, u32 count);
 /* Returns whether @psn is in flight, or is marked as lost and waits for its retransmission. */
 bool tern_recovery_tracks(const struct tern_recovery *r, u32 psn);
 
+/* The path of an ACK that its sender has held back. Such an ACK gives no RTT sample. */
+#define TERN_PATH_OF_DELAYED_ACK	U32_MAX
+
 /* Processes a SACK that arrived by @path. A @path of TERN_PATHS or more means unknown. */
 void tern_recovery_sack(struct tern_recovery *r, const struct tern_sack *sack, u32 path, u64 now);
 

@@ -66,6 +66,7 @@ class Packet:
     reserved: bool = False
     becn: bool = False
     selective: bool = False
+    ack_flags: int = 0
     address: int = 0
     rkey: int = 0
     length: int = 0
@@ -103,7 +104,7 @@ class Packet:
         flags = self.solicited << 7 | self.migrated << 6 | pad << 4 | self.version
         bth = struct.pack("!BBHII", self.opcode, flags, self.pkey,
                           self.becn << 30 | self.reserved * 0x3f << 24 | self.qp,
-                          self.ack_request << 31 | self.selective << 30
+                          self.ack_request << 31 | self.selective << 30 | self.ack_flags << 24
                           | self.reserved * 0x7f << 24 | self.psn & PSN_MASK)
         values = (getattr(self, name) for name, _ in ALL_HEADERS.get(self.opcode, ()))
         return bth + header_layout(self.opcode).pack(*values) + self.payload + bytes(pad)
@@ -119,7 +120,8 @@ def decode(ip):
                   ack_request=bool(psn >> 31), solicited=bool(flags & 0x80),
                   migrated=bool(flags & 0x40), version=flags & 0xf, pkey=pkey,
                   reserved=bool(qp >> 24 or psn >> 24 & 0x7f), padding=body[end:], ip=ip,
-                  becn=bool(qp >> 30 & 1), selective=bool(psn >> 30 & 1), **dict(fields))
+                  becn=bool(qp >> 30 & 1), selective=bool(psn >> 30 & 1), ack_flags=psn >> 24 & 7,
+                  **dict(fields))
 
 
 def is_ipv4(ip):

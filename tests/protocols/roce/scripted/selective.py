@@ -10,7 +10,8 @@ from checks import PATIENCE, counted, equal, variants
 from endpoint import MTU, REMOTE_ADDRESS
 from peer import Peer, main, noise
 
-SELECTIVE = 2
+SELECTIVE, PIGGYBACK = 2, 128
+MAY_WAIT, CARRIED = 1, 4
 IS_ANSWER, WANTS_ANSWER = 1, 2
 QP1_QKEY = 0x80010000
 REACH = 1024
@@ -19,13 +20,14 @@ REACH = 1024
 class Selective(Peer):
     """Its first PSN is a multiple of 64, so that reports' bits are easy to read."""
 
-    def __init__(self, flags=IS_ANSWER | WANTS_ANSWER, first_psn=0xffffc0, **attributes):
+    def __init__(self, flags=IS_ANSWER | WANTS_ANSWER, first_psn=0xffffc0, features=SELECTIVE, **attributes):
         super().__init__(first_psn=first_psn, **attributes)
+        self.features = features
         self.answer_flags = self.offer(flags)
 
     def offer(self, flags):
         header = struct.pack("!4BHHQHHI12x4B", 1, 0x4e, 1, 3, 0, 0, self.qp, 0x10, 0, 0, 0, 0x02, 0x54, 0x4e)
-        mad = header + struct.pack("!BB2xIII", 1, flags, SELECTIVE, self.qp, self.near.qp.qp_num)
+        mad = header + struct.pack("!BB2xIII", 1, flags, self.features, self.qp, self.near.qp.qp_num)
         self.transmit(self.wrap(p.Packet(p.UD | p.SEND_ONLY, 0, mad.ljust(256, b"\0"), 1, qkey=QP1_QKEY,
                                          source_qp=1).encode()))
         for frame in self.cable.frames(PATIENCE):
@@ -192,6 +194,36 @@ def test_rnr_nak_spends_an_rnr_retry_and_resends_one_packet():
         peer.expect_data(0)
     peer.ack(0, p.RNR_NAK | 1)
     peer.near.expect_completion(status=e.IBV_WC_RNR_RETRY_EXC_ERR)
+
+
+@variants({"agreed": (SELECTIVE | PIGGYBACK, 0, MAY_WAIT), "not_agreed": (SELECTIVE, 0, 0),
+           "short_timeout": (SELECTIVE | PIGGYBACK, 12, 0)})
+def test_requester_says_whether_its_ack_may_wait(case):
+    features, timeout, flags = case
+    peer = Selective(features=features, timeout=timeout)
+    peer.request(p.WRITE_ONLY, 0)
+    peer.expect_ack(0)
+    peer.near.post(e.IBV_WR_SEND, MTU + 1)
+    equal([packet.ack_flags for packet in peer.expect_data(0, 1)], [0, flags])
+
+
+def test_request_carries_an_ack():
+    peer = Selective(features=SELECTIVE | PIGGYBACK)
+    peer.near.post(e.IBV_WR_SEND, 4, wr_id=1)
+    peer.expect_data(0)
+    peer.near.post_receive(wr_id=2)
+    ack, stray = (struct.pack("!I", peer.first_psn + psn) for psn in (0, 1))
+    with counted("rx_malformed", 2):
+        peer.request(p.SEND_ONLY, 0, ack[:3], ack_flags=CARRIED)
+        peer.request(p.SEND_FIRST, 0, ack + noise(MTU - 4), ack_flags=CARRIED)
+    with counted("rx_stray_response"):
+        peer.request(p.WRITE_ONLY, 0, stray + b"one", length=3, offset=8, ack_flags=CARRIED)
+    equal(peer.near.completions(), [])
+
+    peer.request(p.SEND_ONLY, 1, ack + b"two", ack_flags=CARRIED)
+    peer.near.expect_completion(1)
+    equal(peer.near.expect_completion(2).byte_len, 3)
+    peer.near.expect_memory({0: b"two", 8: b"one"})
 
 
 @variants({"short_report": (p.REPORT, 0, 4, "rx_malformed"),
