@@ -19,7 +19,7 @@ two_hosts() {
 state() {
 	cut -d' ' -f1 /proc/modules | sort
 	shopt -s nullglob
-	printf '%s\n' /sys/class/{infiniband,nvme,block}/* /sys/kernel/config/nvmet/*/* /tmp/tern-bench.*
+	printf '%s\n' /sys/class/{infiniband,nvme,block}/* /sys/kernel/config/nvmet/*/* /{tmp,dev/shm}/tern-bench.*
 	grep -s '' /sys/module/tern_roce/parameters/bursts || true
 	grep -shE '^(ib_.*_(bw|lat)|iperf3|tcp-ping|fio|python3)$' /proc/[0-9]*/comm || true
 }

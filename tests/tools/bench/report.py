@@ -9,9 +9,11 @@ from pathlib import Path
 from unittest.mock import patch
 from xml.etree import ElementTree
 
-from benchmark import chart, groups, options, perf, publish, table
+from benchmark import TOP, chart, groups, options, perf, publish, storage, table, targets
+from benchmark.machine import Failure
 from benchmark.results import Method, Results
 from benchmark.rounds import Plan, Sample
+from benchmark.rows import ROWS
 
 
 def results_of(row, name, source="an emulator", **peers):
@@ -57,6 +59,55 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(cells(results, "1,000 busy QPs, packets resent")[-1], "NO")
         self.assertEqual(cells(results, "1,000 busy QPs, MB/s")[-3:], ["0.900", ">= 0.8 x", "yes"])
 
+    def test_only_a_failure_of_terns_fails_the_run(self):
+        self.assertFalse(writes(tern=[1], rxe=["it hung"], tcp=["it hung"], siw=["it hung"]).tern_has_failed())
+        for peer in ("tern", "no-bursts", "own", "iwarp", "ib", "srd"):
+            self.assertTrue(writes(**{peer: [1, "it hung"]}, tcp=[1]).tern_has_failed())
+
+
+def unshown(results):
+    """The samples that no line of the report shows."""
+    shown = {(line.measure, line.row, peer)
+             for line in targets.lines_in(results) for peer in (line.peer, *line.rivals)}
+    return {(sample.measure, sample.row, sample.peer) for sample in results.samples} - shown
+
+
+def plans_for(words):
+    with patch("sys.argv", ["run", *words.split()]):
+        return options.plans(options.parse(""))
+
+
+class Coverage(unittest.TestCase):
+    def test_every_sample_is_shown(self):
+        everything = f"--measures native clock instructions routed --rows {' '.join(ROWS)}"
+        for words in ("", "--hosts a:eth0 b:eth0", everything):
+            samples = [Sample(plan.measure, row, peer, failure="not taken")
+                       for plan in plans_for(words) for peer in plan.peers for row in plan.rows_of(peer)]
+            self.assertEqual(unshown(Results("abc", samples=samples)), set())
+
+    def test_published_data_is_shown_whole(self):
+        results = Results.load(TOP / "Documentation/performance/results.json")
+        self.assertEqual(unshown(results), set())
+        self.assertIn("targets met", table.report(results))
+        ElementTree.fromstring(chart.draw(results))
+
+    def test_latency_by_the_clock_takes_nine_rounds(self):
+        rounds = {row: plan.rounds for plan in plans_for("--measures clock") for row in plan.rows}
+        self.assertEqual({rounds[row] for row in ("latency", "ping", "iwarp-latency", "cores")}, {9})
+        self.assertNotIn("write", rounds)
+
+
+class DiskChecks(unittest.TestCase):
+    def test_reads(self):
+        storage.check_reads([3, 1], [1, 2, 3])
+        self.assertRaisesRegex(Failure, "not on the disk", storage.check_reads, [3, 0], [1, 2, 3])
+
+    def test_writes(self):
+        before = [1, 2, 3, 4]
+        storage.check_writes([7, 8], before, [8, 2, 7, 7], 100)
+        self.assertRaisesRegex(Failure, "not written", storage.check_writes, [7, 8], before, [8, 9, 7, 7], 4)
+        self.assertRaisesRegex(Failure, "only 1 blocks", storage.check_writes, [7], before, [7, 2, 3, 4], 100)
+
 
 class Chart(unittest.TestCase):
     def test_bars_are_in_proportion(self):
@@ -64,6 +115,18 @@ class Chart(unittest.TestCase):
         widths = [float(bar.get("width")) for bar in picture.findall(".//{*}rect")]
         self.assertEqual(widths, [chart.BAR_WIDTH / 2, chart.BAR_WIDTH])
         self.assertIn("no figure", picture.itertext())
+
+    def test_native_figures_replace_the_emulated_clock(self):
+        results = writes(tern=[1e6])
+        for measure, row, peers in (("native", "write-gro", ("tern", "tcp")),
+                                    ("instructions", "write-plain", ("no-bursts", "rxe"))):
+            results.methods.append(Method(Plan(measure, [row], list(peers), 1, 1), "there", "", "", "veth"))
+            results.samples += [Sample(measure, row, peer, {"bytes/s": 5e8}) for peer in peers]
+        picture = ElementTree.fromstring(chart.draw(results))
+        panels = [[text.text for text in panel.findall("{*}text")] for panel in picture.findall("{*}g")]
+        self.assertEqual([[texts[0], *texts[2:]] for texts in panels],
+                         [["as on an ordinary NIC, MB/s", "Tern", "500", "TCP", "500"],
+                          ["as toward a card, instructions/byte", "Tern", "2.00", "rxe", "2.00"]])
 
     def test_names_an_emulator_only_if_there_was_one(self):
         self.assertIn("come from an emulator", chart.draw(writes(tern=[1])))

@@ -9,17 +9,17 @@ from .testbed import Testbed, Values
 
 
 def polled(bed: Testbed, run: Callable[[], Values]) -> Values:
-    before = bed.client.counter("polled_doorbells")
+    before = bed.client.counter("poller_wakeups")
     values = run()
-    if (bed.client.counter("polled_doorbells") == before) != (bed.peer == "calls"):
+    if (bed.client.counter("poller_wakeups") == before) != (bed.peer == "calls"):
         raise Failure("the doorbells did not go the way that this peer stands for")
     return values
 
 
 def rate(bed: Testbed, verb: str) -> Values:
-    options = ("-b", "-r") if verb == "send" else ("-b",)
+    options = () if bed.has_one_cpu else ("-b", "-r") if verb == "send" else ("-b",)
     return polled(bed, lambda: traffic.checked_stream(bed, verb, traffic.SMALL, *options))
 
 
 def latency(bed: Testbed, verb: str) -> Values:
-    return polled(bed, lambda: traffic.ping(bed, "read" if verb == "read" else "poll"))
+    return polled(bed, lambda: traffic.ping(bed, "read" if verb == "read" else ""))

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -170,6 +171,14 @@ class Machine:
         Path(path).write_bytes(base64.b64decode(encoded))
         os.chmod(path, 0o700)
 
+    def checksums(self, path: str, size: int) -> list[int]:
+        """The CRCs of a file's or a disk's blocks of that size."""
+        with open(path, "rb", buffering=0) as file:
+            # The NVMe target writes to a disk past its page cache.
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            data = memoryview(file.readall())
+        return [zlib.crc32(data[at:at + size]) for at in range(0, len(data), size)]
+
     def mkdir(self, path: str) -> None:
         os.mkdir(path)
         self.undo.append(lambda: os.rmdir(path))
@@ -178,8 +187,8 @@ class Machine:
         os.symlink(target, path)
         self.undo.append(lambda: os.unlink(path))
 
-    def scratch(self) -> str:
-        path = tempfile.mkdtemp(prefix="tern-bench.")
+    def scratch(self, parent: str = "") -> str:
+        path = tempfile.mkdtemp(prefix="tern-bench.", dir=parent or None)
         self.undo.append(lambda: shutil.rmtree(path))
         return path
 

@@ -85,7 +85,8 @@ def on_infiniband(run: Callable[[Testbed, str], Values], verb: str) -> Row:
 
 def bypassing(run: Callable[[Testbed, str], Values], verb: str) -> Row:
     peers = tuple(peer for peer in BYPASS_PEERS if (peer, verb) != ("srd", "write"))
-    return Row(lambda bed: run(bed, verb), peers, (CLOCK,), one_machine=True, table="bypass")
+    return Row(lambda bed: run(bed, verb), peers, (CLOCK, INSTRUCTIONS) if verb == "send" else (CLOCK,),
+               peers_by={INSTRUCTIONS: ("libtern", "calls")}, noisy=True, one_machine=True, table="bypass")
 
 
 def by_provider(run: Callable[[Testbed], Values], *peers: str) -> Row:

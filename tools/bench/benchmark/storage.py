@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from .machine import Failure
+from .machine import PATIENCE, Failure
 from .testbed import PORT, End, Testbed, Values, wait_for
 
 NVMET = "/sys/kernel/config/nvmet"
@@ -31,9 +31,8 @@ def prepare(bed: Testbed, peers: list[str]) -> None:
     bed.client.machine.load(["-a", *(f"nvme-{name}" for name in transports)])
     target.load(["-a", *(f"nvmet-{name}" for name in transports)])
     target.load(["--first-time", "brd", "rd_nr=1", f"rd_size={DISK_MIB << 10}"])
-    # Where it has never been written, a RAM disk has no pages to read.
-    target.run(["dd", "if=/dev/zero", "of=/dev/ram0", "bs=1M", f"count={DISK_MIB}", "oflag=direct",
-                "conv=nocreat"])
+    target.run(["dd", "if=/dev/urandom", "of=/dev/ram0", "bs=1M", f"count={DISK_MIB}", "oflag=direct",
+                "iflag=fullblock", "conv=nocreat"], 2 * PATIENCE)
 
 
 def offer(server: End, kind: str, nqn: str, host_nqn: str) -> None:
@@ -78,16 +77,44 @@ def connected(bed: Testbed) -> Iterator[str]:
             yield wait_for("the NVMe disk", lambda: find_disk(bed.client, nqn))
 
 
+def check_reads(buffers: list[int], disk: list[int]) -> None:
+    """Each buffer holds what its last read has brought."""
+    if not set(buffers) <= set(disk):
+        raise Failure("a read has brought data that is not on the disk")
+
+
+def check_writes(buffers: list[int], before: list[int], after: list[int], writes: int) -> None:
+    """Random writes hit some blocks twice, so only half as many blocks must have changed."""
+    changed = [new for old, new in zip(before, after) if new != old]
+    if not set(changed) <= set(buffers):
+        raise Failure("the disk holds data that was not written")
+    if 2 * len(changed) < min(writes, len(after)):
+        raise Failure(f"{writes} writes have changed only {len(changed)} blocks")
+
+
 def fio(bed: Testbed, pattern: str, size: int) -> Values:
+    """fio's buffers are in a file, so that they can be compared with the disk after the timed run."""
+    client, server = (end.machine for end in bed.ends)
     direction = "write" if pattern.endswith("write") else "read"
+    file = f"{client.scratch('/dev/shm')}/buffers"
+    client.run(["truncate", "-s", str((QUEUE_DEPTH + 2) * size), file])
+    before = server.checksums("/dev/ram0", size)
     with connected(bed) as disk:
         crossed = bed.watch_wire("tx" if direction == "write" else "rx")
         output = bed.run(["fio", "--name=bench", f"--filename={disk}", "--allow_file_create=0", "--direct=1",
                           "--ioengine=libaio", f"--iodepth={QUEUE_DEPTH}", f"--rw={pattern}", f"--bs={size}",
                           "--time_based", f"--runtime={bed.seconds * 1000:.0f}ms", "--norandommap",
+                          f"--iomem=mmapshared:{file}", "--scramble_buffers=0", "--randrepeat=0",
                           "--gtod_reduce=1", "--disk_util=0", "--thread", "--output-format=json"])
         done = json.loads(output[output.index("{"):])["jobs"][0][direction]
         crossed(done["io_bytes"])
+    buffers = client.checksums(file, size)[:min(QUEUE_DEPTH, done["total_ios"])]
+    if not buffers:
+        raise Failure("fio has moved no data")
+    if direction == "read":
+        check_reads(buffers, before)
+    else:
+        check_writes(buffers, before, server.checksums("/dev/ram0", size), done["total_ios"])
     return {"bytes/s": done["bw_bytes"], "messages/s": done["iops"]}
 
 

@@ -183,14 +183,20 @@ def on_iwarp(crc: bool) -> list[Line]:
 
 
 def bypassing(name: str, peer: str) -> list[Line]:
-    def line(title: str, row: str, figure: Figure) -> Line:
-        return Line(f"{name}: 64 B {title}", CLOCK, f"bypass-{row}", figure, (), peer, rivals=("calls",))
+    """Bypass is to be no slower than system calls, within each measure's noise. SRD cannot make any."""
+    def line(title: str, row: str, figure: Figure, relation: str, bound: float, measure: str = CLOCK) -> Line:
+        return Line(f"{name}: 64 B {title}", measure, f"bypass-{row}", figure,
+                    () if peer == "srd" else (Target(relation, bound, "calls"),), peer, rivals=("calls",))
 
-    return [*([] if peer == "srd" else [line("WRITEs, thousands/s", "write", THOUSANDS)]),
-            line("READs, thousands/s", "read", THOUSANDS),
-            line("READ latency, median, µs", "read-latency", value("median us")),
-            line("SENDs, no CPU to spare, thousands/s", "send", THOUSANDS),
-            line("SEND latency, no CPU to spare, median, µs", "latency", value("median us"))]
+    lines = [line("READs, thousands/s", "read", THOUSANDS, ">=", 0.9),
+             line("READ latency, median, µs", "read-latency", value("median us"), "<=", 1.1),
+             line("SENDs, no CPU to spare, thousands/s", "send", THOUSANDS, ">=", 0.9),
+             line("SEND latency, no CPU to spare, median, µs", "latency", value("median us"), "<=", 1.1)]
+    if peer == "srd":
+        return lines
+    return [line("WRITEs, thousands/s", "write", THOUSANDS, ">=", 0.9), *lines,
+            line("SEND on one CPU, instructions", "send", PER_MESSAGE, "<=", 1.02, INSTRUCTIONS),
+            line("round trip on one CPU, instructions", "latency", ROUND_TRIP, "<=", 1.02, INSTRUCTIONS)]
 
 
 def by_provider(title: str, row: str, figure: Figure, peer: str = "own", stock: str = "stock") -> Line:
@@ -208,7 +214,8 @@ QUICKER = (Target("<=", 0.5, "rxe"), Target("<", 1, "tcp"))
 # earlier versions.
 LINES = [
     *(Line(f"native: 1 MiB {verb.upper()}, MB/s", NATIVE, verb, MB_S, of_tcp(">=", 1.1)) for verb in VERBS),
-    Line("native: WRITE with bursts off, MB/s", NATIVE, "write", MB_S, peer="no-bursts"),
+    *(Line(f"native: {verb.upper()} with bursts off, MB/s", NATIVE, verb, MB_S, peer="no-bursts")
+      for verb in VERBS),
     *(Line(f"1 MiB {verb.upper()}, instructions/byte", INSTRUCTIONS, verb, PER_BYTE,
            of_rxe("<=", 1 / 6) + of_tcp("<=", 1.7)) for verb in VERBS),
     *on_link("MTU 9000", "jumbo", of_tcp(">=", 1.3)),

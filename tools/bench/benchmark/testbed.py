@@ -104,7 +104,7 @@ class Testbed:
     def environment(self, end: End) -> list[str]:
         """What goes before a verbs program's command, so that it gets this peer's provider."""
         settings = {f"LD_PRELOAD={end.programs}/libtern.so": self.peer == "libtern",
-                    f"RDMAV_DRIVERS={end.programs}/libtern": self.peer in LIBTERN_PEERS}
+                    f"RDMAV_DRIVERS={end.programs}/libtern": self.peer in (*LIBTERN_PEERS, "calls")}
         return ["env", *(setting for setting, applies in settings.items() if applies)]
 
     def program(self, name: str, *arguments: object) -> list[str]:
