@@ -23,7 +23,7 @@ network: $(BIN)/network-cases $(BIN)/verbs-cases
 protocols: $(BIN)/srd-cases $(BIN)/verbs-cases
 robustness: $(BIN)/hoard $(BIN)/robustness-cases $(BIN)/srd-cases $(BIN)/verbs-cases
 tools: $(BIN)/old-librxe.so $(BIN)/srd-cases $(BIN)/verbs-cases benchmarks loading
-verbs: loading $(BIN)/verbs-cases
+verbs: benchmarks loading $(BIN)/verbs-cases
 
 objects = $(patsubst %.c,$(O)/objects/%.o,$1)
 library = $(call objects,$(1:%=harness/lib/c/%.c))

@@ -5,6 +5,10 @@
  *
  * A poller spins only on a CPU that no other task wants. Otherwise it sleeps for at least as long
  * as it has worked, so that no program can take over a CPU by keeping a poller busy.
+ *
+ * A request would wait longer for a sleeping poller than a system call takes. So a poller that
+ * keeps having to share its CPU is "crowded", and watches only the QPs that have no system call to
+ * fall back on. The other QPs' doorbells start a probe now and then, which looks for a spare CPU.
  */
 #include <linux/delay.h>
 #include <linux/sched/stat.h>
@@ -25,6 +29,17 @@
 #define MIN_SLEEP_US	20U
 #define MAX_SLEEP_US	10000U
 
+/*
+ * A poller becomes crowded when its time on a shared CPU adds up to CROWDED_NS. Time on a CPU of
+ * its own takes a quarter as much off that sum, so short tasks that pass by change nothing.
+ */
+#define CROWDED_NS	(2 * NSEC_PER_MSEC)
+#define FORGIVING_SHIFT	2
+
+/* A probe succeeds if it has a CPU to itself for PROBE_NS. It gives way to any other task. */
+#define PROBE_NS	(2 * NSEC_PER_MSEC)
+#define PROBE_PERIOD	(HZ / 20)
+
 static u32 poller_limit = 1;
 TERN_NUMBER_PARAM(pollers, poller_limit, 1, U16_MAX);
 MODULE_PARM_DESC(pollers, "How many threads may watch doorbells, for the QPs made from now on");
@@ -33,14 +48,21 @@ static u32 idle_us = 10000;
 TERN_NUMBER_PARAM(poll_idle_us, idle_us, 100, USEC_PER_SEC);
 MODULE_PARM_DESC(poll_idle_us, "Microseconds of silence after which a doorbell is left unwatched");
 
+static bool falls_back = true;
+module_param_named(poll_fallback, falls_back, bool, 0644);
+MODULE_PARM_DESC(poll_fallback, "Leave QPs to their system calls while no CPU is spare for a poller");
+
 /**
  * struct poller - one thread that reads doorbells
  * @lock: guards @lists, @watched and @running, and the contents of the lists
  * @lists: each &struct tern_watch_list that is not empty, in the order of service
  * @watched: the number of QPs in all those lists
  * @running: @work is queued or running, and will look at @lists again
+ * @crowded: the poller has found no spare CPU. This is a hint, and no lock guards it.
+ * @last_probe: the jiffy in which @probe was last queued; also a hint
  * @attached: the number of QPs that have this poller, watched or not; guarded by attach_lock
  * @work: runs poller_work()
+ * @probe: runs poller_probe()
  */
 struct poller {
 	spinlock_t lock; /* nests inside a send side's lock */
@@ -48,8 +70,12 @@ struct poller {
 	u32 watched;
 	bool running;
 
+	bool crowded;
+	unsigned long last_probe;
+
 	u32 attached;
 	struct work_struct work;
+	struct work_struct probe;
 } ____cacheline_aligned_in_smp;
 
 /**
@@ -73,6 +99,8 @@ struct tern_watch_list {
  * @now: the time at the end of the last slice
  * @start: since when the poller has used a CPU that another task wanted
  * @last_request: when a doorbell last announced a request
+ * @shared: the sum that decides whether the poller is crowded, from 0 to CROWDED_NS
+ * @alone: no other task wanted the CPU at @now
  * @reads: the number of doorbells read since the last request or sleep
  * @all_silent: every doorbell has been read since then, and none had changed
  */
@@ -80,6 +108,8 @@ struct poller_run {
 	u64 now;
 	u64 start;
 	u64 last_request;
+	u64 shared;
+	bool alone;
 	u32 reads;
 	bool all_silent;
 };
@@ -88,6 +118,34 @@ struct poller_run {
 static DEFINE_MUTEX(attach_lock);
 static struct poller *pollers;
 static struct workqueue_struct *poller_wq;
+
+/* A ring with a doorbell page is the efa provider's, which cannot post by a system call. */
+static bool poller_leaves_to_calls(const struct poller *poller, const struct tern_qp *qp)
+{
+	return READ_ONCE(poller->crowded) && !qp->sq.ring.doorbell && READ_ONCE(falls_back);
+}
+
+static void poller_probe(struct work_struct *work)
+{
+	struct poller *poller = container_of(work, struct poller, probe);
+	u64 end = ktime_get_ns() + PROBE_NS;
+
+	while (single_task_running()) {
+		if (ktime_get_ns() > end) {
+			WRITE_ONCE(poller->crowded, false);
+			return;
+		}
+		cpu_relax();
+	}
+}
+
+static void poller_probe_if_due(struct poller *poller)
+{
+	if (jiffies - READ_ONCE(poller->last_probe) < PROBE_PERIOD)
+		return;
+	WRITE_ONCE(poller->last_probe, jiffies);
+	queue_work(poller_wq, &poller->probe);
+}
 
 void tern_poller_watch(struct tern_qp *qp)
 {
@@ -99,11 +157,15 @@ void tern_poller_watch(struct tern_qp *qp)
 
 	if (!list || watch->watched)
 		return;
+	poller = list->poller;
+	if (poller_leaves_to_calls(poller, qp)) {
+		poller_probe_if_due(poller);
+		return;
+	}
 	watch->watched = true;
 	tern_count(qp->dev, TERN_POLLER_WAKEUPS);
 	qp->sq.ring.layout->set_watched(&qp->sq.ring, true);
 
-	poller = list->poller;
 	spin_lock(&poller->lock);
 	/* The doorbell cannot have this value, so the first read will run the send side. */
 	watch->posted = qp->sq.ring.tail - 1;
@@ -141,7 +203,7 @@ void tern_poller_unwatch(struct tern_qp *qp)
 	tern_side_progress(&qp->sq.side);
 }
 
-/* Returns a QP whose doorbell has changed (and sets *@rang) or has long been silent; or NULL. */
+/* Returns a QP whose doorbell has changed (and sets *@rang), a QP to stop watching, or NULL. */
 static struct tern_qp *poller_read_doorbells(struct tern_watch_list *list, struct poller_run *run,
 					     bool *rang)
 {
@@ -154,6 +216,9 @@ static struct tern_qp *poller_read_doorbells(struct tern_watch_list *list, struc
 
 		list_rotate_left(&list->watches);
 		run->reads++;
+		*rang = false;
+		if (poller_leaves_to_calls(list->poller, qp))
+			return qp;
 		*rang = posted != watch->posted;
 		if (*rang) {
 			watch->posted = posted;
@@ -205,12 +270,33 @@ static bool poller_run_slice(struct poller *poller, struct poller_run *run)
 	return list;
 }
 
+/* Brings @run up to the present. The time since the last call counts as that call found the CPU. */
+static void poller_account(struct poller *poller, struct poller_run *run)
+{
+	u64 now = ktime_get_ns(), elapsed = now - run->now;
+
+	if (run->alone)
+		run->shared -= min(run->shared, elapsed >> FORGIVING_SHIFT);
+	else
+		run->shared = min_t(u64, run->shared + elapsed, CROWDED_NS);
+	if (run->shared == (READ_ONCE(poller->crowded) ? 0 : CROWDED_NS)) {
+		WRITE_ONCE(poller->last_probe, jiffies);
+		WRITE_ONCE(poller->crowded, run->shared == CROWDED_NS);
+	}
+
+	run->now = now;
+	run->alone = single_task_running();
+	/* Time on a CPU that no other task wanted need not be paid back by sleeping. */
+	if (run->alone)
+		run->start = now;
+}
+
 /* Returns the number of microseconds that the poller must sleep now, or 0. */
 static u32 poller_sleep_time(const struct poller_run *run)
 {
 	u64 worked = run->now - run->start;
 
-	if (single_task_running())
+	if (run->alone)
 		return run->all_silent && run->now - run->last_request > SPIN_NS ? MIN_SLEEP_US : 0;
 	if (!run->all_silent && worked < SHARED_RUN_NS)
 		return 0;
@@ -221,7 +307,13 @@ static void poller_work(struct work_struct *work)
 {
 	struct poller *poller = container_of(work, struct poller, work);
 	u64 now = ktime_get_ns();
-	struct poller_run run = { .now = now, .start = now, .last_request = now };
+	struct poller_run run = {
+		.now = now,
+		.start = now,
+		.last_request = now,
+		.shared = READ_ONCE(poller->crowded) ? CROWDED_NS : 0,
+		.alone = single_task_running(),
+	};
 	u32 sleep_us;
 	bool more;
 
@@ -234,14 +326,11 @@ static void poller_work(struct work_struct *work)
 		if (!more)
 			return;
 
-		run.now = ktime_get_ns();
-		/* Time on a CPU that no other task wanted need not be paid back by sleeping. */
-		if (single_task_running())
-			run.start = run.now;
+		poller_account(poller, &run);
 		sleep_us = poller_sleep_time(&run);
 		if (sleep_us) {
 			usleep_range_state(sleep_us, sleep_us + sleep_us / 4, TASK_IDLE);
-			run.now = ktime_get_ns();
+			poller_account(poller, &run);
 			run.start = run.now;
 			run.reads = 0;
 		} else {
@@ -287,7 +376,9 @@ int tern_poller_attach(struct tern_qp *qp)
 	if (!qp->sq.watch.list)
 		list = poller_choose_list(user);
 	if (list) {
-		list->poller->attached++;
+		/* What a poller has learnt about programs that have all gone no longer holds. */
+		if (!list->poller->attached++)
+			WRITE_ONCE(list->poller->crowded, false);
 		spin_lock_bh(&qp->sq.side.lock);
 		qp->sq.watch.list = list;
 		spin_unlock_bh(&qp->sq.side.lock);
@@ -329,6 +420,7 @@ int __init tern_poller_init(void)
 		spin_lock_init(&pollers[i].lock);
 		INIT_LIST_HEAD(&pollers[i].lists);
 		INIT_WORK(&pollers[i].work, poller_work);
+		INIT_WORK(&pollers[i].probe, poller_probe);
 	}
 
 	/*

@@ -2,6 +2,12 @@
 # shellcheck shell=bash
 # Watching pollers, and the programs that use them.
 
+# pollers_stay: pollers watch a QP for a second, however busy the guest or its host is.
+pollers_stay() {
+	option poll_idle_us 1000000 tern_core
+	option poll_fallback N tern_core
+}
+
 # calls_for MESSAGES 'PERFTEST...' [STRACE_OPTION...]: the system calls of a client that sends so many.
 calls_for() {
 	pair "$2 -F -n $1 -d db" "strace -fc -o /tmp/calls ${*:3} $2 -F -n $1 -d da 127.0.0.1" >&2
@@ -12,8 +18,7 @@ calls_for() {
 steadily_quiet() {
 	local few many
 
-	# A program that the host holds up is no reason for a poller to leave.
-	option poll_idle_us 1000000 tern_core
+	pollers_stay
 	few=$(calls_for 1000 "$@")
 	many=$(calls_for 51000 "$@")
 	echo "$few system calls for 1,000 messages, and $many for 51,000"

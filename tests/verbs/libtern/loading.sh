@@ -114,6 +114,7 @@ test_preloaded_or_linked() {
 
 	roce_devices
 	option poll_idle_us 1000000 tern_core
+	option poll_fallback N tern_core
 	program=loading-linked with_bypass gets libtern env LD_LIBRARY_PATH="$BIN"
 	# This is the order if one of a program's libraries is linked with libtern, and the program is not.
 	with_bypass gets libtern env LD_PRELOAD="libibverbs.so.1 $BIN/libtern.so.1"

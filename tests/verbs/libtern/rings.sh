@@ -9,7 +9,7 @@ test_doorbells() {
 	tern_only
 	wire
 	links
-	option poll_idle_us 1000000 tern_core
+	pollers_stay
 	bypassing cases da "$A" db "$B" 'bypass.scribbling*'
 	option poll_idle_us 100 tern_core
 	bypassing cases da "$A" db "$B" 'bypass.no_wakeup*'
@@ -19,6 +19,6 @@ test_removal_while_held() {
 	tern_only
 	wire
 	links
-	option poll_idle_us 1000000 tern_core
+	pollers_stay
 	bypassing verbs-cases da "$A" db "$B" 'removal.*'
 }

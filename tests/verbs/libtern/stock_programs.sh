@@ -18,11 +18,13 @@ roce_pair() {
 
 test_verbs_mean_the_same() {
 	roce_pair
+	option poll_fallback N tern_core
 	rises da polled_doorbells 100 bypassing cases da "$A" db "$B" 'data.*' 'requests.*' 'states.*' 'retries.*'
 }
 
 test_on_infiniband() {
 	subnet pair
+	option poll_fallback N tern_core
 	rises ib-h1 polled_doorbells 100 bypassing cases ib-h1 lid ib-h2 lid 'data.*_sizes' 'data.mixed*'
 }
 
@@ -38,6 +40,7 @@ test_no_system_call_for_a_message() {
 
 test_an_idle_qp_costs_nothing() {
 	roce_pair
+	option poll_fallback N tern_core
 	bypassing ping_until_stopped
 	wait_for exceeds da polled_doorbells 10
 	kill -STOP $!
@@ -72,7 +75,7 @@ test_pollers_are_limited_and_shared() {
 	local write
 
 	roce_pair
-	option poll_idle_us 1000000 tern_core
+	pollers_stay
 	bypassing flood 18600
 	grows da polled_doorbells 1000
 	expect pollers "$(running_pollers)" -eq 1
@@ -84,4 +87,38 @@ test_pollers_are_limited_and_shared() {
 	option pollers 2 tern_core
 	bypassing flood 18601
 	wait_for pollers_run 2
+}
+
+# sends_unpolled: a thousand more packets are sent, and no poller has a part in that.
+sends_unpolled() {
+	local polled
+
+	polled=$(counter da polled_doorbells)
+	grows da sent_pkts 1000
+	(($(counter da polled_doorbells) == polled))
+}
+
+# The stream is checked as it goes, so a request that is lost in a change of hands ends it.
+test_falls_back_while_no_cpu_is_spare() {
+	local stream hog
+
+	roce_pair
+	set_value /sys/devices/virtual/workqueue/tern_poll/cpumask 2
+	taskset -pc 0 $BASHPID >/dev/null
+	LD_PRELOAD=$LIBTERN "$TOP/build/tests/bench/flows" -b 600 0 "$A" "$B" 1 write 64 \
+		da "$(gid da "$A")" db "$(gid db "$B")" >/dev/null &
+	stream=$!
+	grows da polled_doorbells 20
+
+	taskset -c 1 bash -c 'while :; do :; done' &
+	hog=$!
+	wait_for sends_unpolled
+	option poll_fallback N tern_core
+	grows da polled_doorbells 20
+	option poll_fallback Y tern_core
+	wait_for sends_unpolled
+
+	kill $hog
+	grows da polled_doorbells 20
+	kill $stream
 }
