@@ -5,6 +5,21 @@
 #include <tern/packet/cursor.h>
 
 /*
+ * Returns the length of @frag and of the fragments that continue it in memory. TCP makes a fragment
+ * of each page of a chunk, and a CRC or a copy is quicker in one piece.
+ */
+static u32 cursor_adjacent_len(const skb_frag_t *frag, const struct skb_shared_info *info)
+{
+	const u8 *start = skb_frag_address(frag);
+	u32 len = skb_frag_size(frag);
+
+	while (++frag < info->frags + info->nr_frags && skb_frag_page(frag) &&
+	       skb_frag_address(frag) == start + len)
+		len += skb_frag_size(frag);
+	return len;
+}
+
+/*
  * Sets @block to the byte at @offset, and returns how many contiguous bytes start there. That is 0
  * at the end of the skb, and for device memory that the CPU cannot read.
  *
@@ -23,7 +38,7 @@ u32 tern_skb_find_block(const struct sk_buff *skb, u32 offset, const u8 **block)
 				if (!skb_frag_page(frag))
 					return 0;
 				*block = skb_frag_address(frag) + offset;
-				return skb_frag_size(frag) - offset;
+				return cursor_adjacent_len(frag, info) - offset;
 			}
 			offset -= skb_frag_size(frag);
 		}
