@@ -86,7 +86,7 @@ tern_iwarp-y := $(addprefix drivers/iwarp/, \
 tern_ib-y := drivers/ib/main.o
 
 tern_ib-y += $(addprefix drivers/ib/link/, \
-	arbiter.o burst.o cable.o drop.o packet.o port.o queue.o rx.o training.o tx.o)
+	arbiter.o burst.o cable.o drop.o offload.o packet.o port.o queue.o rx.o training.o tx.o)
 
 tern_ib-y += $(addprefix drivers/ib/management/, \
 	agent.o directed.o mad.o pma.o port_info.o port_tables.o sma.o trap.o)

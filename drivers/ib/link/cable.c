@@ -20,6 +20,29 @@ static struct fabric_port *cable_find_port(const struct net_device *netdev)
 	return NULL;
 }
 
+/* Returns the port at the far end of the veth pair that @netdev is one end of, or NULL. */
+static struct fabric_port *cable_find_local_peer(struct net_device *netdev)
+{
+	const struct net_device_ops *ops = netdev->netdev_ops;
+	const struct net_device *far_end;
+
+	rcu_read_lock();
+	far_end = ops->ndo_get_peer_dev ? ops->ndo_get_peer_dev(netdev) : NULL;
+	rcu_read_unlock();
+	return far_end ? cable_find_port(far_end) : NULL;
+}
+
+/* Call after a port has been added to the list of plugged ports, or removed from it. */
+static void cable_update_local_peer(struct fabric_port *port, struct net_device *netdev,
+				    bool plugged)
+{
+	struct fabric_port *peer = cable_find_local_peer(netdev);
+
+	WRITE_ONCE(port->peer_is_local, plugged && peer);
+	if (peer)
+		WRITE_ONCE(peer->peer_is_local, plugged);
+}
+
 /* Gives the port the cable's MTU, or 0 if the cable does not work, and tells the peer. */
 static void cable_set_mtu(struct fabric_port *port, u16 mtu)
 {
@@ -91,6 +114,7 @@ int fabric_cable_plug(struct fabric_port *port, struct net_device *netdev,
 		.type = htons(TERN_CABLE_ETHERTYPE), .dev = netdev, .func = fabric_rx_frame,
 	};
 	dev_add_pack(&port->packet_type);
+	cable_update_local_peer(port, netdev, true);
 	cable_update(port, netdev);
 	return 0;
 }
@@ -111,6 +135,7 @@ void fabric_cable_unplug(struct fabric_port *port)
 	cable_shut_down(port);
 	RCU_INIT_POINTER(port->netdev, NULL);
 	list_del(&port->plugged);
+	cable_update_local_peer(port, netdev, false);
 	/* This waits for an RCU grace period, so no transmitter uses the interface afterwards. */
 	dev_remove_pack(&port->packet_type);
 	dev_put(netdev);
@@ -150,10 +175,15 @@ static struct notifier_block cable_notifier = {
 
 int __init fabric_cables_init(void)
 {
-	return register_netdevice_notifier(&cable_notifier);
+	int err = register_netdevice_notifier(&cable_notifier);
+
+	if (!err)
+		fabric_offload_init();
+	return err;
 }
 
 void fabric_cables_exit(void)
 {
+	fabric_offload_exit();
 	unregister_netdevice_notifier(&cable_notifier);
 }

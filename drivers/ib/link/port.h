@@ -135,6 +135,8 @@ struct fabric_port_ops {
  * @netdev: the cable, or NULL; changed under RTNL
  * @packet_type: receives the cable's frames
  * @plugged: the entry in the list of all ports that have a cable
+ * @peer_is_local: the cable is one end of a veth pair, and the other end is a port's cable too;
+ *	changed under RTNL
  * @rx_lock: guards @reassembly, and keeps received bursts in order until they are delivered
  * @reassembly: the burst that is arriving
  * @lock: guards the members from @mtu to @wait_start
@@ -174,6 +176,7 @@ struct fabric_port {
 	struct net_device __rcu *netdev;
 	struct packet_type packet_type;
 	struct list_head plugged;
+	bool peer_is_local;
 
 	spinlock_t rx_lock; /* taken before all other spinlocks */
 	struct fabric_reassembly reassembly;
@@ -301,6 +304,12 @@ struct sk_buff *fabric_queue_pop(struct fabric_port *port, u8 vl);
 void fabric_queues_purge(struct fabric_port *port);
 void fabric_queues_arm_tick(struct fabric_port *port);
 void fabric_queues_age(struct fabric_port *port);
+
+/* offload.c */
+bool fabric_offload_is_usable(const struct fabric_port *port);
+void fabric_offload_mark(struct sk_buff *frame, u32 room, u32 count);
+void fabric_offload_init(void);
+void fabric_offload_exit(void);
 
 /* tx.c */
 int fabric_tx_init(struct fabric_port *port);

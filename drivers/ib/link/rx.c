@@ -161,16 +161,19 @@ static void rx_deliver_burst(struct fabric_port *port, struct sk_buff *skb)
 }
 
 /* Takes a part's credit. Returns the number of frames lost before the part, or -1 to refuse it. */
-static int rx_admit_part(struct fabric_port *port, const u8 *from,
+static int rx_admit_part(struct fabric_port *port, const struct sk_buff *frame,
 			 const struct tern_cable_part *part)
 {
 	int lost = -1;
 
 	spin_lock(&port->lock);
 	if (port->training.up && part->lane < FABRIC_VLS)
-		lost = fabric_port_admit(port, from, &part->header);
-	if (lost >= 0)
+		lost = fabric_port_admit(port, eth_hdr(frame)->h_source, &part->header);
+	if (lost >= 0) {
 		fabric_credit_update(&port->queues[part->lane].credit, part->credit);
+		/* A merged frame has used up a sequence number for each of its parts. */
+		port->training.peer_sequence += (skb_shinfo(frame)->gso_segs ?: 1) - 1;
+	}
 	spin_unlock(&port->lock);
 	return lost;
 }
@@ -184,7 +187,7 @@ static bool rx_part(struct fabric_port *port, struct sk_buff *frame)
 
 	if (skb_copy_bits(frame, 0, &part, sizeof(part)))
 		return false;
-	lost = rx_admit_part(port, eth_hdr(frame)->h_source, &part);
+	lost = rx_admit_part(port, frame, &part);
 	if (lost < 0)
 		return false;
 

@@ -37,15 +37,32 @@ static void tx_add_hello(struct fabric_port *port, struct sk_buff_head *frames, 
 	__skb_queue_tail(frames, frame);
 }
 
-/* Numbers @part, and puts it in front of the bytes in @frame, which may be NULL. */
+/* Returns how many of a burst's bytes fit in one frame. */
+static u32 tx_part_room(const struct fabric_port *port)
+{
+	return min(port->mtu, port->training.peer_mtu) - sizeof(struct tern_cable_part);
+}
+
+/*
+ * Numbers @part, and puts it in front of the bytes in @frame, which may be NULL. If those bytes do
+ * not fit in one frame, @frame becomes a merged frame, and uses up a number for each of its parts.
+ */
 static void tx_add_part(struct fabric_port *port, struct sk_buff_head *frames,
 			struct sk_buff *frame, struct tern_cable_part *part)
 {
+	u32 room = tx_part_room(port), len = frame ? frame->len : 0;
+
 	part->header = fabric_training_header(&port->training, TERN_CABLE_PART);
 	if (!frame)
 		return;
 	memcpy(__skb_push(frame, sizeof(*part)), part, sizeof(*part));
 	__skb_queue_tail(frames, frame);
+	if (len > room) {
+		u32 count = DIV_ROUND_UP(len, room);
+
+		fabric_offload_mark(frame, room, count);
+		port->training.sequence += count - 1;
+	}
 }
 
 /* Returns a part's header with the VL's credit, which makes a pending credit update needless. */
@@ -61,12 +78,6 @@ static struct tern_cable_part tx_start_part(struct fabric_port *port, u8 vl)
 		.credit = fabric_credit_advertise(&port->queues[vl].credit),
 		.lane = vl,
 	};
-}
-
-/* Returns how many of a burst's bytes fit in one frame. */
-static u32 tx_part_room(const struct fabric_port *port)
-{
-	return min(port->mtu, port->training.peer_mtu) - sizeof(struct tern_cable_part);
 }
 
 static u32 tx_next_packet_len(const struct sk_buff *skb)
@@ -117,7 +128,8 @@ static void tx_note_progress(struct fabric_port *port, u8 vl)
  */
 static u32 tx_add_burst(struct fabric_port *port, struct sk_buff_head *frames, u8 vl, u32 budget)
 {
-	u32 room = tx_part_room(port), limit = MAX_PARTS * room, len;
+	u32 room = fabric_offload_is_usable(port) ? U16_MAX : tx_part_room(port);
+	u32 limit = MAX_PARTS * room, len;
 	struct tern_cable_part part = tx_start_part(port, vl);
 	struct fabric_queue *queue = &port->queues[vl];
 	struct sk_buff *skb = skb_peek(&queue->bursts);

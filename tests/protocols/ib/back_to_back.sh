@@ -50,6 +50,7 @@ test_errors_are_a_cards() {
 
 test_verbs_with_a_grh_on_a_narrow_cable() {
 	subnet --mtu 300 pair
+	single_frames ib-h1 ib-h2
 	cases ib-h1 gid ib-h2 gid 'data.psn*' 'data.ud*' 'datagram.grh*'
 	expect 'the MTU' "$(ibv_devinfo -d ib-h1 | awk '/active_mtu/ { print $2 }')" -eq 4096
 	expect 'receive errors' "$(port_file ib-h2 counters/port_rcv_errors)" -eq 0

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Cables that are narrow, lossy, crowded or cut; and what a capture of one shows.
-# long run: a_third* wireshark*
+# long run: a_merged* a_third* wireshark*
+# on a stock kernel: a_merged*
 
 . "$TOP/tests/protocols/ib/lib.sh"
 . "$TOP/tests/verbs/lib.sh"
@@ -27,8 +28,56 @@ test_too_narrow_is_said_plainly() {
 test_the_ends_may_differ_in_mtu() {
 	subnet pair
 	ip link set dev ib-h2 mtu 1000
+	single_frames ib-h1 ib-h2
 	cases ib-h1 lid ib-h2 lid 'data.mixed*post_send'
 	expect 'lost frames' "$(port_file ib-h2 counters/symbol_error)" -eq 0
+}
+
+# mean_frame_of_traffic: sends checked messages from ib-h1, and sets mean to the length of its frames.
+mean_frame_of_traffic() {
+	local sent=/sys/class/net/ib-h1/statistics/tx bytes frames
+
+	bytes=$(<${sent}_bytes) frames=$(<${sent}_packets)
+	lid_pair ib-h1 ib-h2 ibv_rc_pingpong -c -n 3 -s 200001 -m 4096
+	mean=$((($(<${sent}_bytes) - bytes) / ($(<${sent}_packets) - frames)))
+	expect 'lost frames' "$(port_file ib-h2 counters/symbol_error)" -eq 0
+	expect 'receive errors' "$(port_file ib-h2 counters/port_rcv_errors)" -eq 0
+	expect 'bad ICRCs' "$(counter ib-h2 rx_icrc_encapsulated)" -eq 0
+}
+
+test_frames_are_merged_only_where_a_veth_takes_them() {
+	local mean offloads
+
+	subnet --mtu 1500 pair
+	mean_frame_of_traffic
+	expect 'merged frames' "$mean" -gt 3000
+	for offloads in tx-sctp-segmentation tx sg; do
+		ethtool -K ib-h1 $offloads off >/dev/null
+		mean_frame_of_traffic
+		expect "frames without $offloads" "$mean" -le 1514
+	done
+	ethtool -K ib-h1 sg on tx on tx-sctp-segmentation on >/dev/null
+	single_frames ib-h1
+	mean_frame_of_traffic
+	expect 'frames behind a qdisc' "$mean" -le 1514
+}
+
+# The tunnel sums the bytes of each frame for its own checksum, which the far end checks.
+test_a_merged_frame_may_be_redirected_into_a_tunnel() {
+	subnet --mtu 1400 pair
+	far_wire
+	ethtool -K wa tx off >/dev/null
+	ip link add name near mtu 1400 up type vxlan id 1 remote "$B" dstport 4789 udpcsum
+	ip -n far link add name away mtu 1400 up type vxlan id 1 remote "$A" dstport 4789 udpcsum
+	ip -n far link set dev away netns $$ up
+	tc -batch - <<-END
+		qdisc add dev away clsact
+		filter add dev away ingress protocol 0x88b5 u32 match u8 0 0 action mirred ingress redirect dev ib-h2
+		qdisc add dev ib-h1 clsact
+		filter add dev ib-h1 egress protocol 0x88b5 u32 match u8 0 0 action mirred egress redirect dev near
+	END
+	carries wa tx 600000 lid_pair ib-h1 ib-h2 ibv_rc_pingpong -c -n 3 -s 200001 -m 4096
+	expect 'receive errors' "$(port_file ib-h2 counters/port_rcv_errors)" -eq 0
 }
 
 # What is lost is many times a lane's credit, so credit that did not recover would stop it.

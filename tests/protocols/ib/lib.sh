@@ -89,6 +89,15 @@ subnet() {
 	manage ib-h1
 }
 
+# single_frames INTERFACE...: a veth with a qdisc carries no merged frames, and so stands for a wire.
+single_frames() {
+	local interface
+
+	for interface; do
+		tc qdisc add dev "$interface" root pfifo limit 10000
+	done
+}
+
 # manager_is_content DEVICE
 manager_is_content() {
 	refused grep -E 'ERR [0-9A-F]{4}' "/tmp/sm-$1.log"
