@@ -105,6 +105,7 @@ static int __init tern_srd_init(void)
 {
 	int err = platform_driver_register(&srd_efa_parent_driver);
 
+	srd_batches_init();
 	if (!err)
 		tern_driver_register(&srd_driver);
 	return err;

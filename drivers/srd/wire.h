@@ -16,6 +16,8 @@
 #define SRD_VERSION	1
 
 #define SRD_CRC_LEN	4
+/* The CRC register after the whole of an intact packet, with its CRC. */
+#define SRD_CRC_RESIDUE	0xb798b438U
 #define SRD_OVERHEAD	((u32)sizeof(struct srd_header) + SRD_CRC_LEN)
 
 /* Every path must carry this payload, and any SACK fits in it. */

@@ -9,6 +9,18 @@
 
 #include "../device/device.h"
 
+/*
+ * A batch is a run of packets that differ only in their PSNs and data, and share one check of the
+ * memory key. The receiver reads a batch's payloads twice, so they should fit the L1 cache.
+ */
+#define SRD_BATCH_PACKETS	16U
+#define SRD_BATCH_BYTES		18000U
+
+static inline u32 srd_batch_limit(u32 packet_len)
+{
+	return min(SRD_BATCH_BYTES / packet_len, SRD_BATCH_PACKETS);
+}
+
 /**
  * struct srd_rx - a received burst, and the packet that was last parsed from it
  * @srd: the receiving device
@@ -41,6 +53,13 @@ struct srd_rx {
 /* Moves on to the next valid packet, and counts invalid ones. Returns false at the burst's end. */
 bool srd_rx_next(struct srd_rx *rx);
 
+/*
+ * Moves over a batch of at most @limit valid packets that are like the present one, and have the
+ * next PSNs. Returns their number. Unless that is 0, @rx has the header of the last of them, and a
+ * piece for each payload. The present packet must not be a WRITE.
+ */
+u32 srd_rx_next_batch(struct srd_rx *rx, u32 limit);
+
 static inline void srd_count(const struct srd_rx *rx, unsigned int counter)
 {
 	tern_count(&rx->srd->dev, counter);
@@ -65,6 +84,8 @@ bool srd_rx_survives(const struct srd_rx *rx, u32 len);
 
 extern const struct tern_link_ops srd_link_ops;
 
+void srd_batches_init(void);
+
 /*
  * Gives a flow its addresses. @entropy chooses the first path. Only a flow whose sender reacts to
  * congestion marks may be @ecn_capable.
@@ -85,7 +106,14 @@ static inline void srd_burst_begin(struct tern_burst *burst, struct tern_udp_flo
 int srd_burst_add(struct tern_burst *burst, const struct srd_header *header,
 		  const struct tern_buffer *buf, u32 offset, u32 len);
 
-/* Does the same for a packet of a WRITE. */
+/*
+ * Adds a batch of from 1 to @count packets, and returns their number or a negative errno. The first
+ * is as for srd_burst_add(). Each of the others has the next PSN, and the next @len bytes of @buf.
+ */
+int srd_burst_add_batch(struct tern_burst *burst, const struct srd_header *header, u32 count,
+			const struct tern_buffer *buf, u32 offset, u32 len);
+
+/* Does srd_burst_add() for a packet of a WRITE. */
 int srd_burst_add_write(struct tern_burst *burst, const struct srd_write_header *header,
 			const struct tern_buffer *buf, u32 offset, u32 len);
 

@@ -3,6 +3,8 @@
  * Parses the packets of a received burst, and checks the CRC-32C of each before any of its payload
  * is used. A packet that the device has sent to itself has no CRC to check.
  */
+#include <tern/compat.h>
+
 #include "packet.h"
 
 void srd_drop_bad_length(const struct srd_rx *rx, u32 len)
@@ -94,4 +96,47 @@ bool srd_rx_next(struct srd_rx *rx)
 			return true;
 	}
 	return false;
+}
+
+/* The kernel's memcmp() may compare a byte at a time, which would cost as much as the CRC does. */
+static bool srd_same_header(const u8 *packet, const struct srd_header *header)
+{
+	u32 difference = 0;
+
+	for (u32 at = 0; at < sizeof(*header); at += sizeof(u32))
+		difference |= get_unaligned((const u32 *)(packet + at)) ^
+			      get_unaligned((const u32 *)((const u8 *)header + at));
+	return !difference;
+}
+
+u32 srd_rx_next_batch(struct srd_rx *rx, u32 limit)
+{
+	u32 len = SRD_OVERHEAD + rx->len, count;
+	const struct tern_crc32_variant *variant;
+	struct srd_header expected = rx->header;
+	bool wire = !rx->arrival->av.local;
+
+	static_assert(ARRAY_SIZE(rx->pieces) >= SRD_BATCH_PACKETS);
+
+	limit = min3(limit, (rx->end - rx->next) / len, srd_batch_limit(len));
+	if (!limit || tern_packets_may_suffer(&rx->srd->dev, TERN_INBOUND))
+		return 0;
+
+	tern_cursor_skip_to(&rx->at, rx->next);
+	variant = tern_crc32_begin(wire ? len : 0);
+	for (count = 0; count < limit && tern_cursor_peek(&rx->at) >= len; count++) {
+		const u8 *packet = rx->at.block;
+
+		be32_add_cpu(&expected.psn, 1);
+		if (!srd_same_header(packet, &expected) ||
+		    (wire && variant->run(~0U, NULL, packet, len, TERN_CRC32C) != SRD_CRC_RESIDUE))
+			break;
+		rx->pieces[count].bytes = tern_cursor_take(&rx->at, len) + sizeof(expected);
+		rx->pieces[count].len = rx->len;
+	}
+	tern_crc32_end(variant);
+
+	be32_add_cpu(&rx->header.psn, count);
+	rx->next += count * len;
+	return count;
 }

@@ -8,6 +8,21 @@
 
 #include "packet.h"
 
+/*
+ * Adding 1 to a PSN flips its lowest n + 1 bits, where n is the number of trailing zeros in the sum.
+ * A CRC is linear, so the register after the header then changes by entry n of this table.
+ */
+static u32 next_psn_crcs[32] __ro_after_init;
+
+void __init srd_batches_init(void)
+{
+	for (u32 n = 0; n < ARRAY_SIZE(next_psn_crcs); n++) {
+		struct srd_header flipped = { .psn = cpu_to_be32(U32_MAX >> (31 - n)) };
+
+		next_psn_crcs[n] = tern_crc32c(0, &flipped, sizeof(flipped));
+	}
+}
+
 /* srd_flow_set_address() passes the entropy in the place of the source QP's number. */
 static void srd_link_open_flow(struct tern_flow *flow, u32 entropy, u32 unused)
 {
@@ -95,6 +110,51 @@ int srd_burst_add(struct tern_burst *burst, const struct srd_header *header,
 		  const struct tern_buffer *buf, u32 offset, u32 len)
 {
 	return srd_burst_add_packet(burst, header, sizeof(*header), buf, offset, len);
+}
+
+/* Writes all the headers, then all the payloads with one check of the key, then the CRCs. */
+static int srd_write_batch(u8 *at, const struct srd_header *first, u32 count,
+			   const struct tern_buffer *buf, u32 offset, u32 len, bool wire)
+{
+	struct tern_piece payloads[SRD_BATCH_PACKETS] __uninitialized;
+	u32 crc = tern_crc32c(~0U, first, sizeof(*first)), psn = be32_to_cpu(first->psn);
+	int err;
+
+	for (u32 i = 0; i < count; i++, at += SRD_OVERHEAD + len) {
+		struct srd_header *header = (struct srd_header *)at;
+
+		*header = *first;
+		header->psn = cpu_to_be32(psn++);
+		payloads[i] = (struct tern_piece) { header + 1, len, crc };
+		crc ^= next_psn_crcs[psn ? __ffs(psn) : 31];
+	}
+
+	err = tern_buffer_read(buf, offset, payloads, count * len,
+			       wire ? TERN_CRC32C : TERN_NO_CRC);
+	for (u32 i = 0; i < count && !err; i++)
+		put_unaligned_le32(~payloads[i].crc, payloads[i].bytes + len);
+	return err;
+}
+
+int srd_burst_add_batch(struct tern_burst *burst, const struct srd_header *header, u32 count,
+			const struct tern_buffer *buf, u32 offset, u32 len)
+{
+	u32 packet_len = SRD_OVERHEAD + len;
+	void *at;
+	int err;
+
+	count = min(count, srd_batch_limit(packet_len));
+	if (count <= 1 || tern_packets_may_suffer(burst->flow->link->dev, TERN_OUTBOUND))
+		return srd_burst_add(burst, header, buf, offset, len) ?: 1;
+
+	at = tern_burst_reserve(burst, packet_len, &count);
+	if (!at)
+		return 1;
+	err = srd_write_batch(at, header, count, buf, offset, len, !burst->flow->av.local);
+	if (err)
+		return err;
+	tern_burst_commit(burst, packet_len, count);
+	return count;
 }
 
 int srd_burst_add_write(struct tern_burst *burst, const struct srd_write_header *header,

@@ -120,14 +120,17 @@ static enum srd_status srd_respond_with_data(struct tern_qp *qp, struct tern_bur
 	struct tern_buffer buf = tern_peer_buffer(qp, &qp->rq.side, &request->range,
 						  IB_ACCESS_REMOTE_READ);
 
-	for (; request->responses_sent < count && burst->budget; request->responses_sent++) {
+	while (request->responses_sent < count && burst->budget) {
 		struct srd_header header = srd_response_header(request, SRD_READ_RESPONSE);
 		u32 offset = request->responses_sent * size;
-		u32 len = min(size, request->range.length - offset);
+		u32 left = request->range.length - offset, len = min(size, left);
+		int added = srd_burst_add_batch(burst, &header, min(left / size, burst->budget),
+						&buf, offset, len);
 
-		if (srd_burst_add(burst, &header, &buf, offset, len))
+		if (added < 0)
 			return srd_refuse_access(qp, &buf);
-		tern_count_add(qp->dev, SRD_EFA_RDMA_READ_RESP_BYTES, len);
+		request->responses_sent += added;
+		tern_count_add(qp->dev, SRD_EFA_RDMA_READ_RESP_BYTES, added * len);
 	}
 	return SRD_ACCEPTED;
 }

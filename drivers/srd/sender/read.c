@@ -10,6 +10,9 @@
 /* This bounds the work that one READ request causes at the receiver. */
 #define SRD_MAX_READ_REQUEST	SZ_128K
 
+/* A READ is cut at whole cache lines, which are also whole vectors for the CRC and the copies. */
+#define SRD_RESPONSE_ALIGN	64
+
 /*
  * A long response that has been requested again this many times may not fit the path back. Every
  * path carries responses of SRD_MIN_PAYLOAD, so READs then use those for the time below.
@@ -118,19 +121,21 @@ static void srd_read_add_packet(struct srd_sender *sender, struct tern_slice *sl
 	tern_recovery_sent(&sender->reads.recovery, psn, count, kind, slice->now);
 }
 
-static u32 srd_read_response_len(const struct srd_sender *sender, u64 now)
+static u32 srd_read_response_len(const struct srd_sender *sender, u32 read_len, u64 now)
 {
+	u32 len = min(sender->max_payload, srd_max_payload(srd_sender_device(sender)));
+
 	if (unlikely(now < sender->short_responses_until))
 		return SRD_MIN_PAYLOAD;
-	return min(sender->max_payload, srd_max_payload(srd_sender_device(sender)));
+	return read_len > len ? ALIGN_DOWN(len, SRD_RESPONSE_ALIGN) : len;
 }
 
 /* Sends the next request of a queued READ. Returns whether the slice may go on. */
 static bool srd_read_request_new(struct srd_sender *sender, struct tern_slice *slice)
 {
-	u32 size = srd_read_response_len(sender, slice->now), count;
 	struct srd_stream *stream = &sender->reads;
 	struct srd_wr *wr = srd_stream_peek(stream);
+	u32 size = srd_read_response_len(sender, wr->wqe.length, slice->now), count;
 	u32 left = wr->wqe.length - wr->issued;
 	struct srd_read_request *request;
 
@@ -242,34 +247,63 @@ static struct srd_read_request *srd_read_match(struct srd_sender *sender, const 
 	return NULL;
 }
 
-void srd_read_take_response(struct srd_sender *sender, const struct srd_rx *rx)
+/* Returns how many full-length responses to @request, from @psn on, have yet to arrive in a row. */
+static u32 srd_read_awaited(const struct srd_sender *sender, const struct srd_read_request *request,
+			    u32 psn)
+{
+	u32 limit = min(request->psn + request->count - psn, SRD_BATCH_PACKETS), count = 0;
+
+	if (limit)
+		limit = srd_read_length(request, psn, limit) / request->response_len;
+	while (count < limit && !tern_scoreboard_has(&sender->responses, psn + count))
+		count++;
+	return count;
+}
+
+/* Places the response in @rx, and then in batches the request's responses that follow it. */
+static int srd_read_place(struct srd_sender *sender, struct srd_read_request *request,
+			  struct srd_rx *rx)
+{
+	struct tern_buffer buf = tern_send_buffer(&request->wr->qp->qp, &request->wr->wqe);
+	u32 psn = be32_to_cpu(rx->header.psn), count = 1;
+
+	do {
+		int err = tern_buffer_write(&buf, srd_read_offset(request, psn), rx->pieces,
+					    count * rx->len);
+
+		if (err)
+			return err;
+		request->missing -= count;
+		sender->marks += count * rx->arrival->congested;
+		sender->has_new_responses = true;
+		while (count--)
+			tern_scoreboard_add(&sender->responses, psn++);
+		count = srd_rx_next_batch(rx, srd_read_awaited(sender, request, psn));
+	} while (count);
+	return 0;
+}
+
+void srd_read_take_response(struct srd_sender *sender, struct srd_rx *rx)
 {
 	struct srd_read_request *request = srd_read_match(sender, rx);
-	u32 psn = be32_to_cpu(rx->header.psn);
-	struct tern_buffer buf;
 	struct srd_wr *wr;
 
 	if (!request) {
 		tern_recovery_duplicate(&sender->reads.recovery);
 		return;
 	}
-	if (rx->len != srd_read_length(request, psn, 1)) {
+	if (rx->len != srd_read_length(request, be32_to_cpu(rx->header.psn), 1)) {
 		srd_drop_inconsistent(rx);
 		return;
 	}
 
 	wr = request->wr;
-	buf = tern_send_buffer(&wr->qp->qp, &wr->wqe);
 	sender->reads.deadline = 0;
-	if (tern_buffer_write(&buf, srd_read_offset(request, psn), rx->pieces, rx->len)) {
+	if (srd_read_place(sender, request, rx)) {
 		srd_read_complete(sender, wr, IB_WC_LOC_PROT_ERR);
 		return;
 	}
-
-	tern_scoreboard_add(&sender->responses, psn);
-	sender->marks += rx->arrival->congested;
-	sender->has_new_responses = true;
-	if (!--request->missing)
+	if (!request->missing)
 		srd_read_free(request);
 	if (!wr->open_parts && !wr->queued)
 		srd_read_complete(sender, wr, IB_WC_SUCCESS);

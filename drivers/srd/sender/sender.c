@@ -40,8 +40,11 @@ bool srd_sender_is_idle(const struct srd_sender *sender)
 	       (!sender->cookie || srd_now() > sender->idle_at);
 }
 
-/* Takes a response. srd_sender_run() must follow the last of a run of responses. */
-void srd_sender_take(struct srd_sender *sender, const struct srd_rx *rx)
+/*
+ * Takes the response in @rx, and perhaps some that follow it. srd_sender_run() must follow the last
+ * of a run of responses.
+ */
+void srd_sender_take(struct srd_sender *sender, struct srd_rx *rx)
 {
 	const struct srd_header *header = &rx->header;
 	enum srd_kind kind = srd_kind_of(header);

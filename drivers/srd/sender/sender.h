@@ -106,7 +106,7 @@ void srd_send_take_sack(struct srd_sender *sender, const struct srd_rx *rx);
 /* read.c */
 void srd_read_withdraw(struct srd_sender *sender, struct srd_wr *wr);
 void srd_read_transmit(struct srd_sender *sender, struct tern_slice *slice);
-void srd_read_take_response(struct srd_sender *sender, const struct srd_rx *rx);
+void srd_read_take_response(struct srd_sender *sender, struct srd_rx *rx);
 void srd_read_take_nak(struct srd_sender *sender, const struct srd_rx *rx);
 void srd_read_update_recovery(struct srd_sender *sender, u32 echo);
 
@@ -120,7 +120,7 @@ void srd_session_check_timeouts(struct srd_sender *sender, u64 now);
 /* sender.c */
 void srd_sender_init(struct srd_sender *sender, struct srd_account *account);
 bool srd_sender_is_idle(const struct srd_sender *sender);
-void srd_sender_take(struct srd_sender *sender, const struct srd_rx *rx);
+void srd_sender_take(struct srd_sender *sender, struct srd_rx *rx);
 void srd_sender_run(struct srd_sender *sender);
 
 static inline struct tern_device *srd_sender_device(const struct srd_sender *sender)

@@ -242,6 +242,15 @@ def test_answers_reads():
     equal((refusal.kind, refusal.word), (READ_REFUSED, NO_ACCESS))
 
 
+def test_each_response_of_a_burst_has_its_crc_wherever_the_psn_carries():
+    node = Node()
+    whole = struct.pack("!QII", node.mr.buf, node.mr.rkey, 4096)
+    for bit in range(2, 33):
+        first = (1 << bit) - 2
+        send(node.packet(READ, psn=first, short=1024, payload=whole))
+        equal([receive(ANSWER).psn for _ in range(4)], [(first + index) % (1 << 32) for index in range(4)])
+
+
 def test_a_late_packet_of_a_write_places_nothing():
     node = Node()
     equal([node.write(1, b"cd", 4, offset=2), node.write(0, b"ab", 4)], [0, 0])
@@ -339,6 +348,33 @@ def test_a_peer_that_knows_no_writes_gets_none_until_it_is_upgraded():
     packet_of(WRITE, 0)
     acknowledge(token, 1)
     equal([wc.status for wc in eventually(node.completions)], [0])
+    send(Packet(RESET, token=token))
+
+
+def test_a_burst_of_responses_places_only_the_sound_ones():
+    node, size, count = Node(), 1408, 6
+    pieces = [bytes([65 + index]) * size for index in range(count)]
+    node.post(count * size, read=True)
+    token = welcome(KNOWS_ALL)
+    request = packet_of(READ, 0)
+    equal((request.short, struct.unpack("!QII", request.payload)[2]), (size, count * size))
+
+    def response(psn, data=None, cookie=token):
+        return encode(Packet(ANSWER, psn=psn, token=cookie, payload=data or pieces[psn]))
+
+    def send_burst(*packets):
+        cut = socket.IPPROTO_UDP, UDP_SEGMENT, struct.pack("H", len(packets[0]))
+        cable.sendmsg(packets, [cut], 0, (TERN, PORT))
+
+    wrong, empty = b"x" * size, bytes(size)
+    with counted("rx_bad_crc"):
+        send_burst(response(0), response(1), response(2).replace(b"CCCC", b"CxCC", 1), response(3))
+    eventually(lambda: node.mr.read(4 * size, 0) == b"".join([*pieces[:2], empty, pieces[3]]))
+    with counted("rx_stray_response", 2):
+        send_burst(response(2), response(3, wrong), response(4, wrong, token + 1))
+    send_burst(response(4), response(5), response(6, wrong))
+    equal([wc.status for wc in eventually(node.completions)], [0])
+    equal(node.mr.read((count + 1) * size, 0), b"".join([*pieces, empty]))
     send(Packet(RESET, token=token))
 
 
