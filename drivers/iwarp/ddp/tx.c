@@ -29,6 +29,9 @@
  */
 #define MIN_PAYLOAD	((u32)IWARP_ATOMIC_REQUEST_LEN)
 
+/* See ddp_tx_add_frame(). */
+#define SHORT_MESSAGE	SZ_1K
+
 /* See ddp_tx_would_pin_chunks(). */
 #define SHORT_BATCH	SZ_8K
 
@@ -131,8 +134,9 @@ static int ddp_tx_write_frame(struct ddp_tx *tx, struct page_frag *chunk,
 	return 0;
 }
 
-int ddp_tx_add_frame(struct ddp_tx *tx, struct iwarp_frame *frame,
-		     const struct tern_buffer *buf, u32 offset, u32 left)
+/* Does ddp_tx_add_frame() for a message that may have to be cut, or may not fit the batch. */
+static noinline int ddp_tx_cut_frame(struct ddp_tx *tx, struct iwarp_frame *frame,
+				     const struct tern_buffer *buf, u32 offset, u32 left)
 {
 	u32 header_len = iwarp_header_len(frame->opcode);
 	u32 min_len = ddp_tx_wire_len(tx, header_len + min(left, MIN_PAYLOAD));
@@ -156,6 +160,25 @@ int ddp_tx_add_frame(struct ddp_tx *tx, struct iwarp_frame *frame,
 
 	frame->payload_len = min(left, len - header_len - MPA_CRC_LEN);
 	frame->last = frame->payload_len == left;
+	return ddp_tx_write_frame(tx, chunk, frame, buf, offset);
+}
+
+int ddp_tx_add_frame(struct ddp_tx *tx, struct iwarp_frame *frame,
+		     const struct tern_buffer *buf, u32 offset, u32 left)
+{
+	u32 most = MPA_MAX_HEADERS_LEN + MPA_CRC_LEN + ALIGN(left, 4);
+	struct page_frag *chunk;
+
+	/* A short message at the start of a batch is one frame, which is what latency depends on. */
+	if (left > SHORT_MESSAGE || tx->len || tx->markers || most > (tx->mss ?: U32_MAX) ||
+	    most > tx->limit)
+		return ddp_tx_cut_frame(tx, frame, buf, offset, left);
+
+	chunk = tern_pool_get(most);
+	if (!chunk)
+		return -ENOMEM;
+	frame->payload_len = left;
+	frame->last = true;
 	return ddp_tx_write_frame(tx, chunk, frame, buf, offset);
 }
 

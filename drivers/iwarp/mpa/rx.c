@@ -94,18 +94,12 @@ static int mpa_rx_check_crc(struct mpa_rx_position *pos, const struct mpa_fpdu *
 	return le32_to_cpu(received) == ~crc ? 0 : -EBADMSG;
 }
 
-int mpa_rx_peek(struct mpa_rx *rx, bool crc, struct mpa_fpdu *fpdu)
+/* Does mpa_rx_peek() for any frame, however short it is and however it is cut. */
+static noinline int mpa_rx_peek_pieces(struct mpa_rx *rx, bool crc, struct mpa_fpdu *fpdu)
 {
-	struct mpa_rx_position pos;
+	struct mpa_rx_position pos = rx->next;
 	u32 unpadded, copied;
 
-	if (rx->available < MPA_LENGTH_LEN)
-		return -EAGAIN;
-
-	if (!rx->next.block_len)
-		mpa_rx_find_block(&rx->next);
-	fpdu->start = rx->next;
-	pos = rx->next;
 	memset(fpdu->headers, 0, sizeof(fpdu->headers));
 	if (mpa_rx_copy(&pos, fpdu->headers, MPA_LENGTH_LEN))
 		return -EFAULT;
@@ -122,14 +116,50 @@ int mpa_rx_peek(struct mpa_rx *rx, bool crc, struct mpa_fpdu *fpdu)
 	return crc ? mpa_rx_check_crc(&pos, fpdu, copied) : 0;
 }
 
-int mpa_fpdu_place(const struct mpa_fpdu *fpdu, u32 from, u32 len,
-		   const struct tern_buffer *buf, u32 offset)
+/* Does mpa_rx_check_crc() for a frame that is contiguous, and longer than any headers. */
+static int mpa_rx_check_block(const struct mpa_fpdu *fpdu)
+{
+	u32 copied = sizeof(fpdu->headers), left = fpdu->len - MPA_CRC_LEN - copied;
+	const struct tern_crc32_variant *variant = tern_crc32_begin(left);
+	const u8 *rest = fpdu->start.block + copied;
+	u32 crc = tern_crc32c(~0U, fpdu->headers, copied);
+
+	crc = variant->run(crc, NULL, rest, left, TERN_CRC32C);
+	tern_crc32_end(variant);
+	return get_unaligned_le32(rest + left) == ~crc ? 0 : -EBADMSG;
+}
+
+/* Most frames lie in one block, and are long enough that their headers need no padding. */
+int mpa_rx_peek(struct mpa_rx *rx, bool crc, struct mpa_fpdu *fpdu)
+{
+	u32 contiguous, unpadded;
+
+	if (rx->available < MPA_LENGTH_LEN)
+		return -EAGAIN;
+
+	contiguous = min(rx->available, rx->next.block_len ?: mpa_rx_find_block(&rx->next));
+	fpdu->start = rx->next;
+	if (contiguous < sizeof(fpdu->headers))
+		return mpa_rx_peek_pieces(rx, crc, fpdu);
+
+	memcpy(fpdu->headers, rx->next.block, sizeof(fpdu->headers));
+	barrier();
+	unpadded = MPA_LENGTH_LEN + get_unaligned_be16(fpdu->headers);
+	fpdu->len = mpa_fpdu_len(unpadded);
+	if (unpadded < sizeof(fpdu->headers) || fpdu->len > contiguous)
+		return mpa_rx_peek_pieces(rx, crc, fpdu);
+	rx->wanted = fpdu->len;
+	return crc ? mpa_rx_check_block(fpdu) : 0;
+}
+
+static noinline int mpa_fpdu_place_pieces(const struct mpa_fpdu *fpdu, u32 from, u32 len,
+					  const struct tern_buffer *buf, u32 offset)
 {
 	struct mpa_rx_position pos = fpdu->start;
 
 	mpa_rx_skip(&pos, from);
 	while (len) {
-		struct tern_piece pieces[MAX_PIECES];
+		struct tern_piece pieces[MAX_PIECES] __uninitialized;
 		u32 count, found = 0;
 		int err;
 
@@ -144,6 +174,14 @@ int mpa_fpdu_place(const struct mpa_fpdu *fpdu, u32 from, u32 len,
 		len -= found;
 	}
 	return 0;
+}
+
+int mpa_fpdu_place(const struct mpa_fpdu *fpdu, u32 from, u32 len,
+		   const struct tern_buffer *buf, u32 offset)
+{
+	if (len && from + len <= fpdu->start.block_len)
+		return tern_buffer_store(buf, offset, fpdu->start.block + from, len);
+	return mpa_fpdu_place_pieces(fpdu, from, len, buf, offset);
 }
 
 int mpa_fpdu_copy(const struct mpa_fpdu *fpdu, u32 from, u32 len, void *to)
@@ -198,19 +236,11 @@ void mpa_rx_open(struct mpa_rx *rx, struct sock *sk)
 	mpa_rx_start(rx, &sk->sk_receive_queue, tcp_sk(sk)->copied_seq, tcp_inq(sk));
 }
 
-static int mpa_rx_drop_actor(read_descriptor_t *desc, struct sk_buff *skb, unsigned int offset,
-			     size_t len)
-{
-	len = min(len, desc->count);
-	desc->count -= len;
-	return len;
-}
-
 /* Removes @len bytes from the socket, which lets TCP open its receive window. */
 static void mpa_rx_consume(struct sock *sk, u32 len)
 {
 	if (len)
-		tcp_read_sock(sk, &(read_descriptor_t) { .count = len }, mpa_rx_drop_actor);
+		tcp_read_done(sk, len);
 }
 
 int mpa_rx_close(struct mpa_rx *rx, struct sock *sk)

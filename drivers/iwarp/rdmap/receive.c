@@ -4,6 +4,7 @@
  * and detects the end of the TCP connection. An invalid frame ends the stream with a Terminate.
  */
 #include <net/tcp.h>
+#include <tern/compat.h>
 
 #include "qp.h"
 
@@ -91,7 +92,7 @@ static bool rdmap_receive_frame(struct iwarp_qp *q, const struct mpa_fpdu *fpdu)
 /* Returns true if it stopped because no complete frame is left. */
 static bool rdmap_receive_frames(struct iwarp_qp *q)
 {
-	struct mpa_fpdu fpdu;
+	struct mpa_fpdu fpdu __uninitialized;
 	u32 frames, bytes = 0;
 
 	for (frames = 0; frames < SLICE_FRAMES && bytes < SLICE_BYTES; frames++) {
@@ -172,7 +173,7 @@ static void rdmap_receive_locked(struct iwarp_qp *q, struct sock *sk)
 
 	if (tern_side_awaits_pages(&q->qp.rq.side))
 		return;
-	/* MPA never uses TCP urgent data, and tcp_read_sock() would not read past it. */
+	/* MPA never uses TCP urgent data, and tcp_inq() would not count the bytes after it. */
 	if (unlikely(tcp_sk(sk)->urg_data)) {
 		rdmap_break_stream(q, sk);
 		return;

@@ -392,15 +392,12 @@ static int rdmap_fill_batch(struct iwarp_qp *q)
 	return err;
 }
 
-/* Returns true if TCP has taken the whole batch. */
-static bool rdmap_push_batch(struct iwarp_qp *q, bool more)
+static bool rdmap_push_frames(struct iwarp_qp *q, bool more)
 {
 	struct iwarp_stream *stream = q->stream;
 	struct sock *sk = stream->sock->sk;
 	int err;
 
-	if (!stream->tx.len)
-		return true;
 	if (unlikely(q->req.batch_due) && rdmap_batch_is_delayed(q))
 		return false;
 	if (tern_port_is_cut(q->qp.dev) || !iwarp_qp_lock_socket(q, sk))
@@ -416,6 +413,12 @@ static bool rdmap_push_batch(struct iwarp_qp *q, bool more)
 		tern_task_schedule(&q->qp.sq.side.task);
 	}
 	return !err;
+}
+
+/* Returns true if TCP has taken the whole batch. */
+static bool rdmap_push_batch(struct iwarp_qp *q, bool more)
+{
+	return !q->stream->tx.len || rdmap_push_frames(q, more);
 }
 
 /*
@@ -447,7 +450,8 @@ void rdmap_transmit(struct iwarp_qp *q)
 
 	q->may_send_more = false;
 	/* The network stack may have released the pages of a zero-copy request. */
-	rdmap_complete_requests(q);
+	if (q->qp.sq.head != q->req.next)
+		rdmap_complete_requests(q);
 	if (rdmap_awaits_first_frame(q) || q->stream->send_error || tern_port_is_cut(q->qp.dev) ||
 	    !rdmap_push_batch(q, false))
 		return;
