@@ -67,15 +67,16 @@ test_a_merged_frame_may_be_redirected_into_a_tunnel() {
 	subnet --mtu 1400 pair
 	far_wire
 	ethtool -K wa tx off >/dev/null
-	ip link add name near mtu 1400 up type vxlan id 1 remote "$B" dstport 4789 udpcsum
-	ip -n far link add name away mtu 1400 up type vxlan id 1 remote "$A" dstport 4789 udpcsum
-	ip -n far link set dev away netns $$ up
+	ip link add name near mtu 1400 up type geneve id 1 remote "$B" udpcsum
+	ip -n far link add name away mtu 1400 up type geneve id 1 remote "$A" udpcsum
+	ip -n far link set dev away address "$(</sys/class/net/ib-h2/address)" netns $$ up
 	tc -batch - <<-END
 		qdisc add dev away clsact
 		filter add dev away ingress protocol 0x88b5 u32 match u8 0 0 action mirred ingress redirect dev ib-h2
 		qdisc add dev ib-h1 clsact
 		filter add dev ib-h1 egress protocol 0x88b5 u32 match u8 0 0 action mirred egress redirect dev near
 	END
+	lid_pair ib-h1 ib-h2 ibv_rc_pingpong -c -n 3 -s 100
 	carries wa tx 600000 lid_pair ib-h1 ib-h2 ibv_rc_pingpong -c -n 3 -s 200001 -m 4096
 	expect 'receive errors' "$(port_file ib-h2 counters/port_rcv_errors)" -eq 0
 }
