@@ -73,9 +73,9 @@ static struct sk_buff *offload_segment(struct sk_buff *skb, netdev_features_t fe
 		return ERR_PTR(-EINVAL);
 	__skb_pull(skb, sizeof(struct tern_cable_part));
 
-	/* The frames need no checksum, but a tunnel around them needs the sum of their bytes. */
+	/* The frames need no checksum, but a tunnel around them may need the sum of their bytes. */
 	features &= ~(NETIF_F_GSO_MASK | NETIF_F_CSUM_MASK);
-	segments = skb_segment(skb, skb->encapsulation ? features : features | NETIF_F_HW_CSUM);
+	segments = skb_segment(skb, skb->encap_hdr_csum ? features : features | NETIF_F_HW_CSUM);
 	if (!IS_ERR(segments))
 		offload_number_parts(segments, part_offset, room);
 	return segments;

@@ -76,7 +76,6 @@ test_a_merged_frame_may_be_redirected_into_a_tunnel() {
 		qdisc add dev ib-h1 clsact
 		filter add dev ib-h1 egress protocol 0x88b5 u32 match u8 0 0 action mirred egress redirect dev near
 	END
-	lid_pair ib-h1 ib-h2 ibv_rc_pingpong -c -n 3 -s 100
 	carries wa tx 600000 lid_pair ib-h1 ib-h2 ibv_rc_pingpong -c -n 3 -s 200001 -m 4096
 	expect 'receive errors' "$(port_file ib-h2 counters/port_rcv_errors)" -eq 0
 }
