@@ -169,7 +169,7 @@ int ddp_tx_add_frame(struct ddp_tx *tx, struct iwarp_frame *frame,
 	u32 most = MPA_MAX_HEADERS_LEN + MPA_CRC_LEN + ALIGN(left, 4);
 	struct page_frag *chunk;
 
-	/* A short message at the start of a batch is one frame, which is what latency depends on. */
+	/* A short message that starts a batch is one frame. This case decides the latency. */
 	if (left > SHORT_MESSAGE || tx->len || tx->markers || most > (tx->mss ?: U32_MAX) ||
 	    most > tx->limit)
 		return ddp_tx_cut_frame(tx, frame, buf, offset, left);

@@ -9,7 +9,7 @@
 #include "packet.h"
 
 /*
- * Adding 1 to a PSN flips its lowest n + 1 bits, where n is the number of trailing zeros in the sum.
+ * Adding 1 to a PSN flips its lowest n + 1 bits, where the sum has n trailing zeros.
  * A CRC is linear, so the register after the header then changes by entry n of this table.
  */
 static u32 next_psn_crcs[32] __ro_after_init;
