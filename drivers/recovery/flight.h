@@ -20,6 +20,7 @@
 /**
  * struct tern_flight - consecutive packets that left together by one path
  * @node: the entry in &tern_recovery.flights
+ * @side_node: with %TERN_FLIGHT_OUT_OF_ORDER, the entry in &tern_recovery.out_of_order
  * @sent: when the flight was sent
  * @missing: the packets that are not known to be delivered. Bit n stands for @psn + n.
  * @lost: the packets of @missing that are marked as lost
@@ -35,7 +36,7 @@
  * @path_probed: the flight was overdue after being overtaken, so its path has been probed
  * @request_sacked: the request waits in the responder's backlog, behind a missing packet.
  *	No response is on its way, so the flight is not timed.
- * @request_missing: the request had not arrived when the latest SACK was sent
+ * @request_missing: a SACK has shown that a later packet arrived, but not the request
  * @request_acked: the responder has executed the request
  * @newly_acked: the SACK or response that is being processed acknowledges part of the flight
  *
@@ -43,6 +44,7 @@
  */
 struct tern_flight {
 	struct list_head node;
+	struct list_head side_node;
 	u64 sent;
 	u64 missing;
 	u64 lost;
@@ -95,11 +97,70 @@ static inline const struct tern_flight *flight_oldest_in_network(const struct te
 	return NULL;
 }
 
+/* Steps from @flight to the next flight of a &struct flight_walk. NULL is at both ends. */
+static inline struct tern_flight *flight_next_before(const struct tern_recovery *r,
+						     const struct tern_flight *flight, u32 end)
+{
+	const struct list_head *side = &r->out_of_order;
+	struct list_head *node = flight ? flight->node.next : r->flights.next;
+
+	if (flight && flight->kind & TERN_FLIGHT_OUT_OF_ORDER) {
+		side = &flight->side_node;
+	} else {
+		for (; node != &r->flights; node = node->next) {
+			struct tern_flight *next = list_entry(node, struct tern_flight, node);
+
+			if (next->kind & TERN_FLIGHT_OUT_OF_ORDER)
+				continue;
+			if (tern_psn_before(next->psn, end))
+				return next;
+			break;
+		}
+	}
+	if (side->next == &r->out_of_order)
+		return NULL;
+	return list_entry(side->next, struct tern_flight, side_node);
+}
+
+/**
+ * struct flight_walk - a visit to each flight that may have PSNs before @end
+ * @r: the sender
+ * @end: the first PSN that is of no interest
+ * @next: the flight that flight_walk_next() will return, or NULL
+ *
+ * The walk takes the flights that are in PSN order as far as @end, and then all that are out of
+ * order. So its cost depends on the losses that await repair, and not on the window.
+ */
+struct flight_walk {
+	const struct tern_recovery *r;
+	u32 end;
+	struct tern_flight *next;
+};
+
+static inline struct flight_walk flight_walk_before(const struct tern_recovery *r, u32 end)
+{
+	return (struct flight_walk) { r, end, flight_next_before(r, NULL, end) };
+}
+
+/* Returns a flight, or NULL at the end. The caller may move or release that flight. */
+static inline struct tern_flight *flight_walk_next(struct flight_walk *walk)
+{
+	struct tern_flight *flight = walk->next;
+
+	if (flight)
+		walk->next = flight_next_before(walk->r, flight, walk->end);
+	return flight;
+}
+
 /* Stops tracking the packets of @mask. */
 static inline void flight_remove(struct tern_recovery *r, struct tern_flight *flight, u64 mask)
 {
+	u32 count = hweight64(mask & flight->missing & ~flight->lost);
+
 	r->lost -= hweight64(mask & flight->lost);
-	r->in_flight -= hweight64(mask & flight->missing & ~flight->lost);
+	r->in_flight -= count;
+	if (flight->request_sacked)
+		r->backlogged -= count;
 	flight->missing &= ~mask;
 	flight->lost &= ~mask;
 }
@@ -108,7 +169,7 @@ static inline void flight_release(struct tern_recovery *r, struct tern_flight *f
 {
 	list_del(&flight->node);
 	if (flight->kind & TERN_FLIGHT_OUT_OF_ORDER)
-		r->out_of_order--;
+		list_del(&flight->side_node);
 	if (r->spare)
 		kfree(flight);
 	else

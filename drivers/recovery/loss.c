@@ -12,9 +12,9 @@
  * That leaves a path that is dead, for which the rule is Tern's own. Its packets are lost once
  * later ones have been delivered by another path, and twice the longest recent RTT has passed.
  *
- * A SACK or a response is processed in two passes. The first goes from the oldest flight to the
- * newest, and removes the delivered packets. The second, loss_scan_flights(), goes back, so that
- * at each flight it knows by which paths something later has been delivered.
+ * A SACK or a response is processed in two passes. The first visits the flights that it can speak
+ * of, and removes the delivered packets. The second, loss_scan_flights(), goes back from the newest
+ * of those, so that at each flight it knows by which paths something later has been delivered.
  */
 #include <linux/bitfield.h>
 
@@ -215,6 +215,13 @@ static void loss_note_reordering(struct tern_recovery *r, const struct tern_flig
 	r->cc.reorder_delay = clamp_t(u32, delay, r->cc.reorder_delay, NSEC_PER_SEC);
 }
 
+static void flight_note_acked(struct tern_flight *flight, struct ack_event *ack)
+{
+	flight->newly_acked = true;
+	if (!ack->newest || (s32)(flight->serial - ack->newest->serial) > 0)
+		ack->newest = flight;
+}
+
 /* The first pass for one flight: records that the packets of @mask are delivered. */
 static void loss_ack_packets(struct tern_recovery *r, struct tern_flight *flight, u64 mask,
 			     struct ack_event *ack)
@@ -244,8 +251,7 @@ static void loss_ack_packets(struct tern_recovery *r, struct tern_flight *flight
 			flight_release(r, flight);
 		return;
 	}
-	flight->newly_acked = true;
-	ack->newest = flight;
+	flight_note_acked(flight, ack);
 }
 
 /* Returns whether the flight was marked, or was slower than average behind a long queue. */
@@ -285,6 +291,8 @@ static void flight_note_overtaken(struct tern_flight *flight, const struct ack_e
 	if (flight->request_sacked || (!reads && !ack->is_sack))
 		return;
 	flight->overtaken = true;
+	if (reads && ack->is_sack && !flight->request_acked)
+		flight->request_missing = true;
 
 	/* Only a packet that came back by the same path overtakes responses on that path. */
 	if (ack->later_paths & BIT(flight->path) && (!reads || ack->path == flight->path))
@@ -326,8 +334,9 @@ static void loss_scan_flights(struct tern_recovery *r, struct tern_flight *fligh
 static void loss_restart_flight(struct tern_recovery *r, struct tern_flight *flight, u64 now)
 {
 	if (!(flight->kind & TERN_FLIGHT_OUT_OF_ORDER))
-		r->out_of_order++;
+		list_add_tail(&flight->side_node, &r->out_of_order);
 	flight->kind |= TERN_FLIGHT_DELAYED;
+	r->backlogged -= hweight64(flight->missing & ~flight->lost);
 	flight->request_sacked = false;
 	flight->overtaken = false;
 	flight->path_probed = false;
@@ -368,11 +377,11 @@ static void loss_sack_request(struct tern_recovery *r, struct tern_flight *fligh
 	}
 
 	sacked &= flight->missing;
-	flight->request_missing = !sacked;
 	if (sacked && !flight->request_sacked) {
 		flight->request_sacked = true;
-		flight->newly_acked = true;
-		ack->newest = flight;
+		flight->request_missing = false;
+		r->backlogged += hweight64(flight->missing & ~flight->lost);
+		flight_note_acked(flight, ack);
 	} else if (!sacked && flight->request_sacked) {
 		loss_restart_flight(r, flight, ack->now);
 	}
@@ -396,7 +405,8 @@ void tern_recovery_sack(struct tern_recovery *r, const struct tern_sack *sack, u
 {
 	struct ack_event ack = { .now = now, .path = path, .is_sack = true };
 	u32 marks = sack_counter_increase(&r->marks, sack->marks);
-	struct tern_flight *flight, *next;
+	struct tern_flight *flight;
+	struct flight_walk walk;
 
 	if (sack_counter_increase(&r->duplicates, sack->duplicates))
 		tern_recovery_duplicate(r);
@@ -405,16 +415,16 @@ void tern_recovery_sack(struct tern_recovery *r, const struct tern_sack *sack, u
 		tern_recovery_marked(r, marks);
 	}
 
-	list_for_each_entry_safe(flight, next, &r->flights, node) {
+	/* A SACK also speaks of a request that has left the backlog, by no longer listing it. */
+	walk = flight_walk_before(r, r->backlogged ? sack->psn + S32_MAX / 2 : tern_sack_end(sack));
+	while ((flight = flight_walk_next(&walk))) {
 		u64 sacked = tern_sack_bits(sack, flight->psn);
 		u64 acked = flight_mask_before(flight, sack->psn);
 
 		if (flight->kind & TERN_FLIGHT_READS)
 			loss_sack_request(r, flight, acked, sacked, &ack);
-		else if (acked || sack->words || r->out_of_order)
-			loss_ack_packets(r, flight, acked | sacked, &ack);
 		else
-			break;
+			loss_ack_packets(r, flight, acked | sacked, &ack);
 	}
 
 	if (sack->echo) {
@@ -429,12 +439,11 @@ EXPORT_SYMBOL_GPL(tern_recovery_sack);
 
 void tern_recovery_responses(struct tern_recovery *r, u32 psn, u32 count, u64 now)
 {
+	struct flight_walk walk = flight_walk_before(r, psn + count);
 	struct ack_event ack = { .now = now };
-	struct tern_flight *flight, *next;
+	struct tern_flight *flight;
 
-	list_for_each_entry_safe(flight, next, &r->flights, node) {
-		if (!r->out_of_order && !tern_psn_before(flight->psn, psn + count))
-			break;
+	while ((flight = flight_walk_next(&walk))) {
 		/* Requests are executed in order, so a response acknowledges the earlier ones. */
 		if (!(flight->kind & TERN_FLIGHT_READS)) {
 			loss_ack_packets(r, flight, flight_mask_before(flight, psn), &ack);

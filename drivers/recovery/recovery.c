@@ -15,6 +15,7 @@ void tern_recovery_init(struct tern_recovery *r, u32 max_packets, bool fixed_win
 {
 	*r = (struct tern_recovery) { .paths.enabled = spray };
 	INIT_LIST_HEAD(&r->flights);
+	INIT_LIST_HEAD(&r->out_of_order);
 	tern_congestion_init(&r->cc, max_packets, fixed_window);
 }
 EXPORT_SYMBOL_GPL(tern_recovery_init);
@@ -27,6 +28,7 @@ void tern_recovery_clear(struct tern_recovery *r)
 	r->spare = NULL;
 	r->in_flight = 0;
 	r->lost = 0;
+	r->backlogged = 0;
 	r->due = 0;
 	r->suspect_paths = 0;
 }
@@ -75,17 +77,13 @@ static bool recovery_expects_ack(const struct tern_recovery *r)
  */
 static bool recovery_window_has_room(const struct tern_recovery *r, u32 count)
 {
-	u32 window = tern_congestion_packets(&r->cc), backlogged = 0;
-	const struct tern_flight *flight;
+	u32 window = tern_congestion_packets(&r->cc);
 
 	if (r->in_flight + count <= window)
 		return true;
-	if (!r->loss_memory || tern_congestion_suspected(&r->cc))
+	if (!r->backlogged || !r->loss_memory || tern_congestion_suspected(&r->cc))
 		return false;
-	list_for_each_entry(flight, &r->flights, node)
-		if (flight->request_sacked)
-			backlogged += hweight64(flight->missing & ~flight->lost);
-	return r->in_flight + count <= window + min(backlogged, 2 * window);
+	return r->in_flight + count <= window + min(r->backlogged, 2 * window);
 }
 
 u32 tern_recovery_room(struct tern_recovery *r, u32 wanted, bool forced, u64 now)
@@ -153,7 +151,7 @@ void tern_recovery_sent(struct tern_recovery *r, u32 psn, u32 count, u8 kind, u6
 		};
 		if (kind & TERN_FLIGHT_RESENT) {
 			tern_recovery_forget(r, psn, count);
-			r->out_of_order++;
+			list_add_tail(&flight->side_node, &r->out_of_order);
 		}
 		list_add_tail(&flight->node, &r->flights);
 	}
@@ -174,6 +172,7 @@ EXPORT_SYMBOL_GPL(tern_recovery_sent);
 u32 tern_recovery_first_lost(const struct tern_recovery *r, u32 *psn)
 {
 	const struct tern_flight *flight;
+	u32 unseen = r->lost;
 	u64 run = 0;
 
 	list_for_each_entry(flight, &r->flights, node) {
@@ -186,6 +185,9 @@ u32 tern_recovery_first_lost(const struct tern_recovery *r, u32 *psn)
 			*psn = flight->psn + first;
 			run = flight->lost >> first;
 		}
+		unseen -= hweight64(flight->lost);
+		if (!unseen)
+			break;
 	}
 	return ~run ? __ffs64(~run) : 64;
 }
@@ -193,9 +195,10 @@ EXPORT_SYMBOL_GPL(tern_recovery_first_lost);
 
 void tern_recovery_forget(struct tern_recovery *r, u32 psn, u32 count)
 {
-	struct tern_flight *flight, *next;
+	struct flight_walk walk = flight_walk_before(r, psn + count);
+	struct tern_flight *flight;
 
-	list_for_each_entry_safe(flight, next, &r->flights, node) {
+	while ((flight = flight_walk_next(&walk))) {
 		flight_remove(r, flight, flight_mask_range(flight, psn, count));
 		if (!flight->missing)
 			flight_release(r, flight);
@@ -205,9 +208,10 @@ EXPORT_SYMBOL_GPL(tern_recovery_forget);
 
 bool tern_recovery_tracks(const struct tern_recovery *r, u32 psn)
 {
+	struct flight_walk walk = flight_walk_before(r, psn + 1);
 	const struct tern_flight *flight;
 
-	list_for_each_entry(flight, &r->flights, node)
+	while ((flight = flight_walk_next(&walk)))
 		if (flight->missing & flight_mask_range(flight, psn, 1))
 			return true;
 	return false;

@@ -40,11 +40,12 @@ enum tern_flight_kind {
 /**
  * struct tern_recovery - the state of one sender
  * @flights: the flights with packets that are not delivered yet, in the order of sending
+ * @out_of_order: those of @flights that have %TERN_FLIGHT_OUT_OF_ORDER. The others are sorted by
+ *	PSN, so a search among them can stop early.
  * @spare: memory for the next flight, so that tern_recovery_sent() cannot fail
  * @in_flight: the number of packets that are neither delivered nor marked as lost
  * @lost: the number of packets that are marked as lost, and have not been retransmitted
- * @out_of_order: the number of flights with %TERN_FLIGHT_OUT_OF_ORDER. While it is 0,
- *	@flights is sorted by PSN, and a walk can stop early.
+ * @backlogged: the part of @in_flight whose READ requests wait in the responder's backlog
  * @next_serial: the serial number of the next flight
  * @round_start: the serial number of the first flight sent after the current round began
  * @suspect_paths: a bit for each path that has an overdue flight, and is to be probed at once
@@ -64,10 +65,11 @@ enum tern_flight_kind {
  */
 struct tern_recovery {
 	struct list_head flights;
+	struct list_head out_of_order;
 	struct tern_flight *spare;
 	u32 in_flight;
 	u32 lost;
-	u32 out_of_order;
+	u32 backlogged;
 	u32 next_serial;
 	u32 round_start;
 	u32 suspect_paths;

@@ -78,6 +78,12 @@ static inline u32 tern_sack_write(const struct tern_sack *sack, struct tern_sack
 	return TERN_SACK_HEAD + sack->words * sizeof(__be64);
 }
 
+/* Returns a PSN from which on the SACK acknowledges nothing. */
+static inline u32 tern_sack_end(const struct tern_sack *sack)
+{
+	return sack->words ? (sack->psn & ~63U) + 64 * sack->words : sack->psn;
+}
+
 /* Returns 64 bits of the bitmap, in which bit n stands for @psn + n. Bits out of range are 0. */
 static inline u64 tern_sack_bits(const struct tern_sack *sack, u32 psn)
 {
