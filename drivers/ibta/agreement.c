@@ -71,6 +71,8 @@ static u32 agreement_usable(const struct tern_qp *qp, u32 features)
 {
 	if (qp->type == IB_QPT_UC || !(features & TERN_FEATURE_SELECTIVE))
 		features &= ~TERN_SELECTIVE_FEATURES;
+	if (!(features & TERN_FEATURE_CONGESTION))
+		features &= ~TERN_FEATURE_LONG_WINDOW;
 	return features & TERN_FEATURE_BURSTS ? features : features & ~TERN_FEATURE_ID_TAGS;
 }
 

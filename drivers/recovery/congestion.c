@@ -14,6 +14,10 @@
  * in every round trip, they would overflow any buffer.
  *
  * The window may be less than one packet.
+ *
+ * The window has a limit, which is all that bounds the queue on a path that neither drops nor
+ * marks. A long window's limit follows the path, as the window of TCP Vegas does: it is what the
+ * path is measured to hold without a queue, plus a fixed allowance for the queue.
  */
 #include <linux/limits.h>
 #include <linux/math64.h>
@@ -46,6 +50,12 @@
 /* Reordering is remembered for about this many RTT samples. */
 #define REORDER_DECAY_SAMPLES	256
 
+/* For this many round trips after a loss, a long window's allowance for the queue is halved. */
+#define LOSS_MEMORY_TRIPS	128
+
+/* The later part of a long window's slow start adds one packet for this many delivered. */
+#define GENTLE_START_PACKETS	4
+
 /* min_rtt expires no sooner than this. */
 #define EPOCH_NS		NSEC_PER_SEC
 
@@ -53,6 +63,7 @@ void tern_congestion_init(struct tern_congestion *cc, u32 max_packets, bool fixe
 {
 	*cc = (struct tern_congestion) { .cwnd_clamp = max_packets * ONE, .fixed = fixed };
 	cc->cwnd = fixed ? cc->cwnd_clamp : min(INITIAL_CWND, cc->cwnd_clamp);
+	cc->base_clamp = max_packets;
 	cc->ssthresh = cc->cwnd_clamp;
 	cc->round_floor = MIN_CWND;
 }
@@ -93,6 +104,39 @@ static void rtt_renew_min(struct tern_congestion *cc, u64 now)
 	*epoch = (struct tern_rtt_epoch) { .end = now + EPOCH_NS, .min_cwnd = U32_MAX };
 }
 
+/*
+ * Sets the window's limit once in each round trip. The delivery rate times min_rtt cannot exceed
+ * what the path holds, however large the window is, so a short path keeps the base limit. While the
+ * window is what limits the rate, the allowance raises the limit step by step. The allowance is
+ * half of the base limit, which also covers the hosts' varying delays.
+ *
+ * All senders have the same allowance in the queue, and so tend to the same rate. One sample may be
+ * low because of a repair or a busy host, so the limit falls only gradually.
+ */
+static void cwnd_follow_path(struct tern_congestion *cc, u64 now)
+{
+	u32 elapsed = (u32)now - cc->rate_start, old = cc->cwnd_clamp / ONE, packets;
+
+	if (elapsed < cc->srtt)
+		return;
+	packets = div_u64((u64)cc->rate_packets * cc->min_rtt, elapsed) +
+		  cc->base_clamp / (cc->lossy_trips ? 4 : 2);
+	if (cc->lossy_trips)
+		cc->lossy_trips--;
+	cc->rate_start = now;
+	cc->rate_packets = 0;
+	if (likely(packets <= cc->base_clamp && old == cc->base_clamp))
+		return;
+
+	packets = clamp_t(u32, packets, cc->base_clamp, cc->long_clamp);
+	cc->cwnd_clamp = ONE * max(packets, (3 * old + packets) / 4);
+	if (cc->cwnd <= cc->cwnd_clamp)
+		return;
+	/* This is no reaction to congestion. As in RFC 2861, slow start may restore the window. */
+	cc->ssthresh = max(cc->ssthresh, cc->cwnd);
+	cc->cwnd = cc->cwnd_clamp;
+}
+
 void tern_congestion_rtt_sample(struct tern_congestion *cc, u64 sample, u64 now)
 {
 	s32 rtt = clamp_t(u64, sample, 1, NSEC_PER_SEC), error = rtt - cc->srtt;
@@ -109,6 +153,8 @@ void tern_congestion_rtt_sample(struct tern_congestion *cc, u64 sample, u64 now)
 	cc->max_rtt = max(cc->max_rtt - cc->max_rtt / 128, cc->latest_rtt);
 	cc->reorder_delay -= DIV_ROUND_UP(cc->reorder_delay, REORDER_DECAY_SAMPLES);
 	rtt_renew_min(cc, now);
+	if (cc->long_clamp)
+		cwnd_follow_path(cc, now);
 }
 
 /* A queue keeps packets in order. So delay that reorders packets, either way, counts as jitter. */
@@ -144,13 +190,48 @@ static u32 cwnd_increase(const struct tern_congestion *cc)
 	return min(reno / (tern_congestion_long_queue(cc) ? 3 : 2), max(ONE, cc->cwnd) / 32);
 }
 
+/*
+ * What a round trip of slow start adds has to fit into the bottleneck's buffer. So a window that
+ * may grow long slows down early, as in RFC 3742.
+ */
+static u32 cwnd_slow_start_increase(const struct tern_congestion *cc)
+{
+	bool gentle = cc->long_clamp && tern_congestion_packets(cc) >= cc->base_clamp / 2;
+
+	return gentle ? ONE / GENTLE_START_PACKETS : ONE;
+}
+
+/*
+ * Beyond the base limit, the window grows only while the path shows no sign of congestion. What
+ * an overflow has cost comes back only at Reno's pace, or TCP would never get its share.
+ */
+static u32 cwnd_long_increase(const struct tern_congestion *cc)
+{
+	u32 packets = tern_congestion_packets(cc);
+
+	if (!cc->cwnd_limited || tern_congestion_suspected(cc))
+		return 0;
+	if (cc->cwnd < cc->ssthresh)
+		return cwnd_slow_start_increase(cc);
+	return packets < cc->overflow_cwnd ? ONE / packets : cwnd_increase(cc);
+}
+
 void tern_congestion_delivered(struct tern_congestion *cc, u32 packets)
 {
+	u32 base = cc->base_clamp * ONE;
+
 	cc->loss_rate -= cc->loss_rate * min(packets, LOSS_RATE_PACKETS / 2) / LOSS_RATE_PACKETS;
 	cc->mark_memory -= min(packets, cc->mark_memory);
-	if (cc->cwnd < cc->ssthresh)
-		cc->cwnd = min(cc->cwnd + packets * ONE, cc->ssthresh);
-	else if (cc->cwnd_limited && cc->cwnd < cc->cwnd_clamp)
+	cc->rate_packets += packets;
+	if (cc->cwnd >= cc->cwnd_clamp)
+		return;
+
+	if (cc->cwnd >= base)
+		cc->cwnd = min(cc->cwnd + packets * cwnd_long_increase(cc), cc->cwnd_clamp);
+	else if (cc->cwnd < cc->ssthresh)
+		cc->cwnd = min(cc->cwnd + packets * cwnd_slow_start_increase(cc),
+			       min(cc->ssthresh, base));
+	else if (cc->cwnd_limited)
 		cc->cwnd = min(cc->cwnd + packets * cwnd_increase(cc), cc->cwnd_clamp);
 }
 
@@ -172,10 +253,26 @@ static u32 cwnd_decrease_percent(const struct tern_congestion *cc, enum tern_los
 {
 	if (cc->srtt && !tern_congestion_suspected(cc))
 		return 0;
-	if (!cc->srtt || pattern == TERN_LOSS_RUN || cc->mark_memory ||
+	if (!cc->srtt || pattern >= TERN_LOSS_RUN || cc->mark_memory ||
 	    cc->loss_rate > LIGHT_LOSS_RATE || tern_congestion_long_queue(cc))
 		return DECREASE_PERCENT;
 	return pattern == TERN_LOSS_LAST ? DECREASE_PERCENT / 2 : 0;
+}
+
+/*
+ * On a long path, even a full buffer may add too little delay to be noticed. So an overflow brings
+ * a long window its round's multiplicative decrease in any case.
+ */
+static void cwnd_note_overflow(struct tern_congestion *cc)
+{
+	u32 before = 2 * cc->round_floor, after = before - before / 100 * DECREASE_PERCENT;
+
+	cc->overflow_cwnd = before / ONE;
+	if (!tern_congestion_is_long(cc) || cc->cwnd <= after)
+		return;
+	cc->loss_credit += cc->cwnd - after;
+	cc->cwnd = after;
+	cc->ssthresh = 0;
 }
 
 void tern_congestion_lost(struct tern_congestion *cc, u32 packets, enum tern_loss_pattern pattern,
@@ -185,6 +282,7 @@ void tern_congestion_lost(struct tern_congestion *cc, u32 packets, enum tern_los
 
 	if (cc->fixed)
 		return;
+	cc->lossy_trips = LOSS_MEMORY_TRIPS;
 	cc->epoch.losses++;
 	if (pattern == TERN_LOSS_SCATTERED)
 		cc->epoch.scattered_losses++;
@@ -192,6 +290,11 @@ void tern_congestion_lost(struct tern_congestion *cc, u32 packets, enum tern_los
 			 LOSS_RATE_PACKETS;
 	if (new_round)
 		cwnd_start_round(cc, cwnd_decrease_percent(cc, pattern));
+	if (pattern == TERN_LOSS_OVERFLOW)
+		cwnd_note_overflow(cc);
+	/* Otherwise a bad link's losses could keep the window below that mark for ever. */
+	else if (pattern == TERN_LOSS_SCATTERED)
+		cc->overflow_cwnd -= min_t(u32, packets, cc->overflow_cwnd);
 
 	/*
 	 * Whatever the cause, the path did not carry the lost packets, so they come off the
@@ -212,8 +315,10 @@ void tern_congestion_marked(struct tern_congestion *cc, u32 packets, bool new_ro
 
 	if (cc->fixed)
 		return;
-	if (new_round)
+	if (new_round) {
+		cc->overflow_cwnd = tern_congestion_packets(cc);
 		cwnd_start_round(cc, 0);
+	}
 	cc->ssthresh = 0;
 	cc->mark_memory = MARK_MEMORY_PACKETS;
 	cc->cwnd -= min_t(u64, (u64)packets * cost, cc->cwnd - cc->round_floor);

@@ -39,6 +39,7 @@
  * @request_missing: a SACK has shown that a later packet arrived, but not the request
  * @request_acked: the responder has executed the request
  * @newly_acked: the SACK or response that is being processed acknowledges part of the flight
+ * @scanned: part of this flight or of a later one has been delivered, so it may have a deadline
  *
  * The three request flags are used only with %TERN_FLIGHT_READS.
  */
@@ -61,6 +62,7 @@ struct tern_flight {
 	bool request_missing : 1;
 	bool request_acked : 1;
 	bool newly_acked : 1;
+	bool scanned : 1;
 };
 
 /* Returns the mask of a flight's first @count packets. */

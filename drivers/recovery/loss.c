@@ -77,7 +77,15 @@ EXPORT_SYMBOL_GPL(tern_recovery_duplicate);
 
 static enum tern_loss_pattern loss_pattern(const struct tern_flight *flight, u64 mask)
 {
-	if (!flight->fack || mask & (mask >> 1) || hweight64(mask) > 2)
+	u64 pairs = mask & (mask >> 1);
+
+	/*
+	 * A bad cable rarely drops four adjacent packets, or eight of one flight. But responses
+	 * that leave the backlog all at once overflow a buffer whatever the window is.
+	 */
+	if (pairs & (pairs >> 2) || hweight64(mask) >= 8)
+		return flight->kind & TERN_FLIGHT_DELAYED ? TERN_LOSS_RUN : TERN_LOSS_OVERFLOW;
+	if (!flight->fack || pairs || hweight64(mask) > 2)
 		return TERN_LOSS_RUN;
 	return mask & BIT_ULL(flight->count - 1) ? TERN_LOSS_LAST : TERN_LOSS_SCATTERED;
 }
@@ -169,8 +177,11 @@ void tern_recovery_expire(struct tern_recovery *r, u64 now)
 	if (!r->due || now < r->due)
 		return;
 	r->due = 0;
-	list_for_each_entry(flight, &r->flights, node)
+	list_for_each_entry(flight, &r->flights, node) {
+		if (!flight->scanned)
+			break;
 		loss_detect(r, flight, now);
+	}
 }
 EXPORT_SYMBOL_GPL(tern_recovery_expire);
 
@@ -226,6 +237,8 @@ static void flight_note_acked(struct tern_flight *flight, struct ack_event *ack)
 static void loss_ack_packets(struct tern_recovery *r, struct tern_flight *flight, u64 mask,
 			     struct ack_event *ack)
 {
+	u32 count;
+
 	mask &= flight->missing;
 	if (!mask)
 		return;
@@ -234,7 +247,9 @@ static void loss_ack_packets(struct tern_recovery *r, struct tern_flight *flight
 		tern_recovery_duplicate(r);
 	if (mask & flight_mask_first(flight->fack))
 		loss_note_reordering(r, flight, ack->now);
-	tern_congestion_delivered(&r->cc, hweight64(mask));
+	count = hweight64(mask);
+	tern_congestion_delivered(&r->cc, count);
+	r->unpaced = min_t(u32, r->unpaced + count, r->cc.base_clamp / (r->loss_memory ? 4 : 1));
 	flight_remove(r, flight, mask);
 	flight_advance_fack(flight, fls64(mask), ack->now);
 	flight->request_missing = false;
@@ -313,6 +328,7 @@ static void loss_scan_flights(struct tern_recovery *r, struct tern_flight *fligh
 
 		older = list_prev_entry(flight, node);
 		flight->newly_acked = false;
+		flight->scanned = true;
 		if (echo && (s16)(flight->serial - FIELD_GET(ECHO_SERIAL, echo)) < 0)
 			ack->later_paths |= BIT(FIELD_GET(ECHO_PATH, echo));
 		if (newly_acked && flight->fack == flight->count)
@@ -340,6 +356,7 @@ static void loss_restart_flight(struct tern_recovery *r, struct tern_flight *fli
 	flight->request_sacked = false;
 	flight->overtaken = false;
 	flight->path_probed = false;
+	flight->scanned = false;
 	flight->fack = 0;
 	r->last_activity = now;
 	r->probes = 0;

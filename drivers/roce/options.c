@@ -10,6 +10,7 @@ struct roce_options roce_options __read_mostly = {
 	.multipath = true,
 	.congestion_control = true,
 	.piggyback = true,
+	.long_window = true,
 	.ecn = true,
 	.dcqcn = {
 		.np_enable = true,
@@ -40,6 +41,8 @@ module_param_named(congestion_control, roce_options.congestion_control, bool, 06
 MODULE_PARM_DESC(congestion_control, "With selective_repeat, keep a congestion window (default: Y)");
 module_param_named(piggyback, roce_options.piggyback, bool, 0644);
 MODULE_PARM_DESC(piggyback, "With selective_repeat, let a ping-pong's requests carry its ACKs (default: Y)");
+module_param_named(long_window, roce_options.long_window, bool, 0644);
+MODULE_PARM_DESC(long_window, "With congestion_control, exceed 512 KiB on long paths (default: Y)");
 module_param_named(ecn, roce_options.ecn, bool, 0644);
 MODULE_PARM_DESC(ecn, "Have new RC and UC QPs ask for congestion marks (default: Y)");
 module_param_named(np_enable, roce_options.dcqcn.np_enable, bool, 0644);
@@ -84,6 +87,7 @@ u32 roce_features(const struct tern_av *av)
 		return 0;
 	return (READ_ONCE(roce_options.bursts) ? bursts : 0) |
 	       (READ_ONCE(roce_options.selective_repeat) ? TERN_FEATURE_SELECTIVE : 0) |
+	       (READ_ONCE(roce_options.long_window) ? TERN_FEATURE_LONG_WINDOW : 0) |
 	       (READ_ONCE(roce_options.multipath) ? TERN_FEATURE_PATHS : 0) |
 	       (READ_ONCE(roce_options.piggyback) ? TERN_FEATURE_PIGGYBACK : 0) |
 	       (READ_ONCE(roce_options.congestion_control) ? TERN_FEATURE_CONGESTION : 0);

@@ -26,6 +26,7 @@ struct roce_options {
 	bool multipath;
 	bool congestion_control;
 	bool piggyback;
+	bool long_window;
 	bool ecn;
 	struct tern_dcqcn_settings dcqcn;
 };

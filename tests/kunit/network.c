@@ -18,7 +18,8 @@
 enum kind { DATA, READ_REQUEST, PROBE, SACK, RESPONSE, TIMER };
 
 struct event {
-	struct timerqueue_node node;
+	struct rb_node node;
+	u64 time;
 	struct sender *sender;
 	enum kind kind;
 	u32 number;		/* a PSN, or the payload of a tail-loss probe */
@@ -26,35 +27,44 @@ struct event {
 	u8 path;
 	bool ack_request;
 	bool marked;
-	struct tern_sack sack;
+	u16 sack_len;
 	struct event *next_free;
+	union tern_any_sack_wire *sack;
 };
 
 /* A debug kernel takes far longer to allocate an event than to simulate it. */
-static struct event *new_event(struct network *net)
+static struct event *new_event(struct network *net, bool sack)
 {
-	struct event *event = net->free;
+	struct event *event = net->free[sack];
 
 	if (!event) {
-		event = kunit_kzalloc(net->test, EVENT_BATCH * sizeof(*event), GFP_KERNEL);
+		size_t size = sizeof(*event) + (sack ? sizeof(*event->sack) : 0);
+
+		event = kunit_kzalloc(net->test, EVENT_BATCH * size, GFP_KERNEL);
 		KUNIT_ASSERT_NOT_NULL(net->test, event);
 		for (u32 i = 1; i < EVENT_BATCH; i++)
 			event[i - 1].next_free = &event[i];
+		for (u32 i = 0; sack && i < EVENT_BATCH; i++)
+			event[i].sack = (union tern_any_sack_wire *)&event[EVENT_BATCH] + i;
 	}
-	net->free = event->next_free;
+	net->free[sack] = event->next_free;
 	return event;
+}
+
+static bool event_is_earlier(struct rb_node *a, const struct rb_node *b)
+{
+	return rb_entry(a, struct event, node)->time < rb_entry(b, struct event, node)->time;
 }
 
 static void add_event(struct network *net, const struct event *model, u64 time)
 {
-	struct event *event = new_event(net);
+	struct event *event = new_event(net, model->kind == SACK);
 
 	memcpy(event, model, offsetof(struct event, sack));
 	if (model->kind == SACK)
-		event->sack = model->sender->sack;
-	timerqueue_init(&event->node);
-	event->node.expires = time;
-	timerqueue_add(&net->events, &event->node);
+		memcpy(event->sack, model->sack, model->sack_len);
+	event->time = time;
+	rb_add_cached(&event->node, &net->events, event_is_earlier);
 }
 
 static bool happens(struct network *net, u32 in_1000)
@@ -79,6 +89,7 @@ static void transmit(struct network *net, struct event *packet)
 
 		if (queue >= shape->buffer)
 			return;
+		net->longest_queue = max(net->longest_queue, queue);
 		packet->marked = shape->mark_at && queue >= shape->mark_at;
 		time += has_data ? shape->packet_ns : shape->packet_ns / 16;
 		net->free_at[back][link] = time;
@@ -86,7 +97,7 @@ static void transmit(struct network *net, struct event *packet)
 
 	/* Real hosts are irregular, so no sender always wins the last free slot of a queue. */
 	if (packet->kind == SACK) {
-		time += below(&net->rnd, 2 * shape->packet_ns);
+		time += below(&net->rnd, 2 * shape->packet_ns + shape->host_ns);
 		time = max(time, packet->sender->last_sack);
 		packet->sender->last_sack = time;
 	} else if (back) {
@@ -115,7 +126,7 @@ static u32 send_run(struct network *net, struct sender *s, u32 psn, u32 wanted, 
 	if (net->shape.reads)
 		wanted = min(wanted, NETWORK_MESSAGE - psn % NETWORK_MESSAGE);
 	count = tern_recovery_room(&s->recovery, wanted, false, net->now);
-	if (!count || psn + count - s->unacked > TERN_MAX_SPAN)
+	if (!count || (!kind && psn + count - s->unacked > tern_recovery_span(&s->recovery)))
 		return 0;
 
 	net->sent += count;
@@ -127,6 +138,11 @@ static u32 send_run(struct network *net, struct sender *s, u32 psn, u32 wanted, 
 	}
 	packet.path = tern_recovery_path(&s->recovery, psn, count, kind, net->now);
 	tern_recovery_sent(&s->recovery, psn, count, kind, net->now);
+	if (tern_recovery_doubles_request(&s->recovery, kind)) {
+		transmit(net, &packet);
+		transmit(net, &packet);
+		return count;
+	}
 	for (; packet.number != psn + count; packet.number += packet.count) {
 		packet.ack_request = packet.number + packet.count == psn + count;
 		transmit(net, &packet);
@@ -162,11 +178,12 @@ static void acknowledge(struct network *net, struct sender *s, u32 done)
 	if (tern_psn_before(s->done, done))
 		s->done = done;
 
-	while (is_read(net, s->unacked) ? s->has_response[s->unacked % TERN_SACK_RANGE] :
+	while (is_read(net, s->unacked) ? s->has_response[s->unacked % NETWORK_RING] :
 					  tern_psn_before(s->unacked, s->done)) {
 		note_stall(net, s);
 		s->moved = net->now;
-		s->has_response[s->unacked++ % TERN_SACK_RANGE] = false;
+		s->responses -= s->has_response[s->unacked % NETWORK_RING];
+		s->has_response[s->unacked++ % NETWORK_RING] = false;
 		s->delivered++;
 		net->delivered++;
 	}
@@ -202,12 +219,14 @@ static void take_response(struct network *net, struct sender *s, const struct ev
 {
 	u32 psn = packet->number;
 
-	if (tern_psn_before(psn, s->unacked) || s->has_response[psn % TERN_SACK_RANGE]) {
+	if (tern_psn_before(psn, s->unacked) || s->has_response[psn % NETWORK_RING]) {
 		net->duplicates++;
 		tern_recovery_duplicate(&s->recovery);
 	} else {
-		s->has_response[psn % TERN_SACK_RANGE] = true;
+		s->has_response[psn % NETWORK_RING] = true;
+		s->responses++;
 		acknowledge(net, s, psn);
+		net->largest_backlog = max(net->largest_backlog, s->responses);
 	}
 	tern_recovery_responses(&s->recovery, psn, 1, net->now);
 	if (packet->marked)
@@ -222,57 +241,75 @@ static void execute_request(struct network *net, struct sender *s, u32 psn, u32 
 		response.number = psn + i;
 		transmit(net, &response);
 	}
-	while (tern_psn_before(s->sack.psn, psn + count))
-		s->backlog[s->sack.psn++ % TERN_SACK_RANGE] = 0;
+	while (tern_psn_before(s->board.psn, psn + count)) {
+		tern_long_scoreboard_clear(&s->board, s->board.psn);
+		s->backlog[s->board.psn++ % NETWORK_RING] = 0;
+	}
 }
 
 /* Executes a request, or puts it in the backlog. Returns whether a SACK is owed. */
 static bool take_request(struct network *net, struct sender *s, const struct event *packet)
 {
-	struct tern_sack *sack = &s->sack;
-	u32 psn = packet->number, at = psn % TERN_SACK_RANGE;
-	bool past = tern_psn_before(psn, sack->psn), owed;
+	u32 words = net->shape.short_window ? TERN_SACK_WORDS :
+					      tern_long_sack_words(net->shape.mtu_shift);
+	struct tern_long_scoreboard *board = &s->board;
+	u32 psn = packet->number, at = psn % NETWORK_RING;
+	bool past = tern_psn_before(psn, board->psn), owed;
 
-	sack->marks += packet->marked && packet->kind == DATA;
+	if (packet->kind == READ_REQUEST && !packet->ack_request && (past || s->backlog[at]))
+		return false;
+
+	s->marks += packet->marked && packet->kind == DATA;
 	if (past ? packet->kind == DATA : s->backlog[at]) {
-		sack->duplicates++;
+		s->duplicates++;
 		net->duplicates++;
 		return packet->ack_request;
 	}
 
-	if (tern_psn_before(sack->psn, psn)) {
-		KUNIT_ASSERT_LT(net->test, psn - round_down(sack->psn, 64), TERN_SACK_RANGE);
+	if (tern_psn_before(board->psn, psn)) {
+		KUNIT_ASSERT_TRUE(net->test, tern_sack_reaches(board->psn, words, psn));
 		s->backlog[at] = packet->count;
 		s->backlog_path[at] = packet->path;
-		if (!tern_psn_before(psn, s->backlog_end))
-			s->backlog_end = psn + 1;
-		return packet->ack_request;
+		tern_long_scoreboard_set(board, psn);
+		net->largest_backlog = max(net->largest_backlog, board->count);
+		return packet->ack_request || packet->kind == READ_REQUEST;
 	}
 
 	execute_request(net, s, psn, packet->count, packet->path);
 	owed = packet->kind == DATA && packet->ack_request;
-	for (; at = sack->psn % TERN_SACK_RANGE, s->backlog[at]; owed = true)
-		execute_request(net, s, sack->psn, s->backlog[at], s->backlog_path[at]);
+	for (; at = board->psn % NETWORK_RING, s->backlog[at]; owed = true)
+		execute_request(net, s, board->psn, s->backlog[at], s->backlog_path[at]);
 	return owed;
 }
 
 static void send_sack(struct network *net, struct sender *s, const struct event *packet)
 {
-	struct event sack_packet = { .sender = s, .kind = SACK, .path = packet->path };
-	struct tern_sack *sack = &s->sack;
+	union tern_any_sack_wire wire;
+	struct event sack = {
+		.sender = s, .kind = SACK, .number = s->board.psn, .path = packet->path,
+		.sack = &wire,
+	};
 
-	sack->echo = packet->kind == PROBE ? packet->number : 0;
-	sack->words = 0;
-	memset(sack->bitmap, 0, sizeof(sack->bitmap));
-	for (u32 psn = sack->psn; tern_psn_before(psn, s->backlog_end); psn++) {
-		u32 bit = psn - round_down(sack->psn, 64);
+	tern_sack_write(&(struct tern_sack) {
+		.echo = packet->kind == PROBE ? packet->number : 0,
+		.marks = s->marks, .duplicates = s->duplicates,
+	}, &wire.plain);
+	sack.sack_len = tern_long_scoreboard_write(&s->board, !net->shape.short_window, &wire);
+	net->longest_sack = max_t(u32, net->longest_sack, sack.sack_len);
+	transmit(net, &sack);
+}
 
-		if (s->backlog[psn % TERN_SACK_RANGE]) {
-			sack->bitmap[bit / 64] |= BIT_ULL(bit % 64);
-			sack->words = bit / 64 + 1;
-		}
-	}
-	transmit(net, &sack_packet);
+static void take_sack(struct network *net, struct sender *s, const struct event *packet)
+{
+	struct tern_sack sack;
+
+	if (tern_sack_fits(packet->sack_len))
+		tern_sack_read(&sack, packet->number, &packet->sack->plain, packet->sack_len);
+	else
+		KUNIT_ASSERT_TRUE(net->test, tern_sack_read_long(&sack, packet->number,
+								 packet->sack, packet->sack_len));
+	tern_recovery_sack(&s->recovery, &sack, packet->path, net->now);
+	acknowledge(net, s, packet->number);
 }
 
 static void handle_event(struct network *net, const struct event *event)
@@ -289,8 +326,7 @@ static void handle_event(struct network *net, const struct event *event)
 		send_sack(net, s, event);
 		break;
 	case SACK:
-		tern_recovery_sack(&s->recovery, &event->sack, event->path, net->now);
-		acknowledge(net, s, event->sack.psn);
+		take_sack(net, s, event);
 		progress(net, s);
 		break;
 	case RESPONSE:
@@ -306,12 +342,12 @@ static void handle_event(struct network *net, const struct event *event)
 
 static struct event *take_event(struct network *net, u64 end)
 {
-	struct timerqueue_node *node = timerqueue_getnext(&net->events);
+	struct event *event = rb_entry_safe(rb_first_cached(&net->events), struct event, node);
 
-	if (!node || node->expires > end)
+	if (!event || event->time > end)
 		return NULL;
-	timerqueue_del(&net->events, node);
-	return container_of(node, struct event, node);
+	rb_erase_cached(&event->node, &net->events);
+	return event;
 }
 
 void network_run(struct network *net, u64 ns)
@@ -320,10 +356,10 @@ void network_run(struct network *net, u64 ns)
 	struct event *event;
 
 	while ((event = take_event(net, end))) {
-		net->now = event->node.expires;
+		net->now = event->time;
 		handle_event(net, event);
-		event->next_free = net->free;
-		net->free = event;
+		event->next_free = net->free[event->kind == SACK];
+		net->free[event->kind == SACK] = event;
 		if (!(++count % 1024))
 			cond_resched();
 	}
@@ -338,6 +374,9 @@ void network_measure(struct network *net, u64 ns)
 	net->delivered = 0;
 	net->duplicates = 0;
 	net->longest_stall = 0;
+	net->longest_queue = 0;
+	net->largest_backlog = 0;
+	net->longest_sack = 0;
 	for (u32 i = 0; i < net->shape.senders; i++)
 		net->senders[i].delivered = 0;
 	network_run(net, ns);
@@ -379,20 +418,22 @@ struct network *network_open(struct kunit *test, u32 seed, struct shape shape)
 	struct network *net = kunit_kzalloc(test, sizeof(*net), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, net);
+	shape.mtu_shift = shape.mtu_shift ?: 10;
 	*net = (struct network) { .test = test, .shape = shape, .rnd = seeded(seed), .now = 1 };
-	timerqueue_init_head(&net->events);
 	net->senders = kvcalloc(shape.senders, sizeof(*net->senders), GFP_KERNEL);
 	KUNIT_ASSERT_NOT_NULL(test, net->senders);
 
 	for (struct sender *s = net->senders; s < net->senders + shape.senders; s++) {
-		tern_recovery_init(&s->recovery, NETWORK_WINDOW, false, true);
+		tern_recovery_init(&s->recovery, NETWORK_WINDOW >> shape.mtu_shift, false, true);
+		if (!shape.short_window)
+			tern_recovery_allow_long_window(&s->recovery, shape.mtu_shift);
 		s->unacked = shape.first_psn;
 		s->next = shape.first_psn;
 		s->done = shape.first_psn;
-		s->sack.psn = shape.first_psn;
-		s->backlog_end = shape.first_psn;
+		s->board.psn = shape.first_psn;
 		s->salt = prandom_u32_state(&net->rnd);
-		s->timer = net->now + below(&net->rnd, shape.delay_ns);
+		s->timer = net->now + below(&net->rnd, shape.delay_ns) +
+			   (s - net->senders) * (u64)shape.stagger_ns;
 		add_event(net, &(struct event) { .sender = s, .kind = TIMER }, s->timer);
 	}
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, free_network, net), 0);

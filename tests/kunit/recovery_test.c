@@ -115,7 +115,7 @@ static void a_route_that_has_grown_is_as_good_as_a_new_one(struct kunit *test)
 
 	shape.delay_ns += MS;
 	fresh = settled(test, shape, 1000 * MS, 1000 * MS);
-	net->shape = shape;
+	net->shape.delay_ns = shape.delay_ns;
 	network_run(net, 2500 * MS);
 	network_measure(net, 1000 * MS);
 	KUNIT_EXPECT_GE(test, net->delivered, fresh->delivered * 2 / 3);
@@ -147,6 +147,122 @@ static void a_long_link_is_filled(struct kunit *test)
 	};
 
 	KUNIT_EXPECT_GE(test, network_goodput(settled(test, shape, 500 * MS, 1000 * MS)), 80);
+}
+
+/* The link must be full within 120 ms. The ends keep no more than the span, in short SACKs. */
+static void expect_long_path_filled(struct kunit *test, u32 seed, struct shape shape)
+{
+	struct network *net = network_open(test, seed, shape);
+
+	network_measure(net, 120 * MS);
+	KUNIT_EXPECT_LE(test, resent_per_1000(net), 10 * shape.lose);
+	network_measure(net, 60 * MS);
+	KUNIT_EXPECT_GE_MSG(test, network_goodput(net), 90, "seed %u, MTU %u, %u%% READs, loss %u",
+			    seed, 1 << shape.mtu_shift, shape.reads, shape.lose);
+	KUNIT_EXPECT_LE(test, resent_per_1000(net), 3 * shape.lose);
+	KUNIT_EXPECT_LE(test, net->longest_queue << shape.mtu_shift, SZ_512K);
+	KUNIT_EXPECT_LT(test, net->largest_backlog << shape.mtu_shift, SZ_8M);
+	KUNIT_EXPECT_LT(test, net->longest_sack, 256);
+	network_close(net);
+}
+
+static void one_sender_fills_10_gbps_with_a_round_trip_of_2_ms(struct kunit *test)
+{
+	for (u32 i = 0; i < 4; i++) {
+		struct shape shape = network_long_path(i & 1 ? 12 : 10, SZ_16M);
+
+		shape.reads = i & 2 ? 100 : 0;
+		expect_long_path_filled(test, i, shape);
+	}
+}
+
+/* The buffer holds a tenth of what the path does. */
+static void a_long_path_is_filled_through_loss_and_a_shallow_buffer(struct kunit *test)
+{
+	for (u32 seed = 0; seed < 12; seed++) {
+		struct shape shape = network_long_path(seed & 1 ? 12 : 10, SZ_256K);
+
+		shape.reads = seed & 2 ? 100 : 0;
+		shape.lose = 1;
+		shape.first_psn = -200000;
+		expect_long_path_filled(test, seed, shape);
+	}
+}
+
+/* The receiver has an assertion that no packet is beyond the reach of its SACKs. */
+static void a_long_window_delivers_everything_through_heavy_loss(struct kunit *test)
+{
+	for (u32 seed = 0; seed < 6; seed++) {
+		struct shape shape = network_long_path(9 + seed % 4, SZ_1M);
+		struct network *net;
+
+		shape.reads = 50 * (seed % 3);
+		shape.packets = SZ_64M >> max(shape.mtu_shift, 10U);
+		net = network_open(test, seed, shape);
+		network_measure(net, 40 * MS);
+		KUNIT_EXPECT_TRUE(test, tern_congestion_is_long(&net->senders->recovery.cc));
+		net->shape.lose = 100;
+		net->shape.repeat = 20;
+		net->shape.reorder = 20;
+		network_run(net, 20 * MS);
+		net->shape = shape;
+		network_run(net, 100 * NSEC_PER_SEC);
+		KUNIT_EXPECT_EQ(test, net->delivered, shape.packets);
+		KUNIT_EXPECT_TRUE(test, list_empty(&net->senders->recovery.flights));
+		KUNIT_EXPECT_LT(test, net->largest_backlog << shape.mtu_shift, SZ_8M);
+		network_close(net);
+	}
+}
+
+static void without_the_agreement_a_long_path_keeps_the_old_limits(struct kunit *test)
+{
+	struct shape shape = network_long_path(10, SZ_16M);
+	struct network *net;
+
+	shape.short_window = true;
+	shape.lose = 10;
+	net = settled(test, shape, 20 * MS, 100 * MS);
+	KUNIT_EXPECT_LE(test, network_goodput(net), 23);
+	KUNIT_EXPECT_LT(test, net->largest_backlog, 960);
+	KUNIT_EXPECT_LE(test, net->longest_sack, 136);
+}
+
+/* The later senders never see the queue empty, and must not take it for a long path. */
+static void a_short_path_builds_no_longer_queue(struct kunit *test)
+{
+	for (u32 senders = 1; senders <= 6; senders += 5) {
+		struct shape shape = {
+			FAST_LINK, .senders = senders, .buffer = 100000, .stagger_ns = 10 * MS,
+		};
+		struct network *net = settled(test, shape, senders * 10 * MS, 30 * MS);
+
+		KUNIT_EXPECT_LE(test, net->longest_queue, senders * 512);
+		network_close(net);
+	}
+}
+
+static void a_latecomer_gets_its_share_of_a_long_path(struct kunit *test)
+{
+	struct shape shape = network_long_path(12, SZ_16M);
+	struct network *net;
+
+	shape.senders = 2;
+	shape.stagger_ns = 60 * MS;
+	net = settled(test, shape, 250 * MS, 100 * MS);
+	KUNIT_EXPECT_GE(test, network_goodput(net), 90);
+	KUNIT_EXPECT_GE(test, network_fairness(net), 90);
+}
+
+static void the_window_shrinks_when_the_link_slows_down(struct kunit *test)
+{
+	struct network *net = settled(test, network_long_path(12, SZ_16M), 60 * MS, 10 * MS);
+
+	KUNIT_EXPECT_GT(test, tern_congestion_packets(&net->senders->recovery.cc), 512);
+	net->shape.packet_ns *= 16;
+	network_run(net, 400 * MS);
+	network_measure(net, 100 * MS);
+	KUNIT_EXPECT_LE(test, net->longest_queue, 128);
+	KUNIT_EXPECT_EQ(test, tern_recovery_span(&net->senders->recovery), 256);
 }
 
 static void one_sender_fills_four_paths_and_leaves_a_dead_one(struct kunit *test)
@@ -234,6 +350,13 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(a_standing_queue_is_never_taken_for_distance),
 	KUNIT_CASE_SLOW(random_loss_costs_little_and_nothing_is_sent_twice_in_vain),
 	KUNIT_CASE_SLOW(a_long_link_is_filled),
+	KUNIT_CASE_SLOW(one_sender_fills_10_gbps_with_a_round_trip_of_2_ms),
+	KUNIT_CASE_SLOW(a_long_path_is_filled_through_loss_and_a_shallow_buffer),
+	KUNIT_CASE_SLOW(a_long_window_delivers_everything_through_heavy_loss),
+	KUNIT_CASE_SLOW(without_the_agreement_a_long_path_keeps_the_old_limits),
+	KUNIT_CASE_SLOW(a_short_path_builds_no_longer_queue),
+	KUNIT_CASE_SLOW(a_latecomer_gets_its_share_of_a_long_path),
+	KUNIT_CASE_SLOW(the_window_shrinks_when_the_link_slows_down),
 	KUNIT_CASE_SLOW(one_sender_fills_four_paths_and_leaves_a_dead_one),
 	KUNIT_CASE_SLOW(eight_senders_share_a_link),
 	KUNIT_CASE_SLOW(eight_senders_lose_little_behind_a_long_queue),

@@ -169,6 +169,7 @@ int rig_init(struct kunit *test)
 	KUNIT_ASSERT_NOT_NULL(test, rig);
 	test->priv = rig;
 	rig->test = test;
+	rig->mtu = IB_MTU_256;
 	rig->rnd = seeded(0);
 	skb_queue_head_init(&rig->wire);
 
@@ -229,7 +230,7 @@ static void connect_end(struct rig *rig, struct rig_end *end, u32 peer, u32 psn,
 	bool sends = end->qp->qp_type != IB_QPT_XRC_TGT;
 	struct tern_hca_qp *q = inside(rig, end);
 	struct ib_qp_attr attr = {
-		.port_num = TERN_PORT, .ah_attr.port_num = TERN_PORT, .path_mtu = IB_MTU_256,
+		.port_num = TERN_PORT, .ah_attr.port_num = TERN_PORT, .path_mtu = rig->mtu,
 		.qp_access_flags = RIG_ACCESS, .dest_qp_num = peer, .rq_psn = psn, .sq_psn = psn,
 		.max_rd_atomic = 4, .max_dest_rd_atomic = 4, .min_rnr_timer = 1,
 		.timeout = 31, .retry_cnt = 7, .rnr_retry = 7,

@@ -32,6 +32,7 @@ struct rig {
 	struct ib_xrcd *xrcd;		/* these two after rig_use_xrc() */
 	struct ib_srq *srq;
 
+	enum ib_mtu mtu;		/* for rig_connect(); at first 256 bytes */
 	struct sk_buff_head wire;
 	struct rnd_state rnd;
 	u32 lose, repeat, delay, damage, mark;	/* in 1000 packets */
@@ -49,7 +50,7 @@ void rig_use_xrc(struct rig *rig);
 /* Posts a receive at the far end, to its QP or its SRQ. */
 void rig_post_receive(struct rig *rig, struct ib_recv_wr *wr);
 
-/* Resets and connects both QPs, with 256-byte packets, on an empty wire. */
+/* Resets and connects both QPs, on an empty wire. */
 void rig_connect(struct rig *rig, u32 psn, u32 features);
 
 /* Takes one skb across the wire. Its gso_size is the length of its packets. */

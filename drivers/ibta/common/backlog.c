@@ -7,7 +7,8 @@
  * retries that an RC peer may not have, so Tern keeps the packet as far as there is room.
  */
 #include <linux/rbtree.h>
-#include <tern/recovery/scoreboard.h>
+#include <tern/recovery/long_scoreboard.h>
+#include <tern/recovery/recovery.h>
 #include <tern_reasons/transport.h>
 
 #include "backlog.h"
@@ -18,18 +19,22 @@
 #define SIDE_RESERVE	SZ_128K
 #define DEVICE_BYTES	SZ_64M
 
+/* A side has room for a long window's span too. What exceeds SIDE_BYTES has a budget of its own. */
+#define LONG_SIDE_BYTES		(2 * TERN_LONG_SPAN_BYTES)
+#define LONG_DEVICE_BYTES	SZ_64M
+
 /**
  * struct tern_backlog - the waiting packets of one side
  * @hca: the device, whose budget they count against
  * @entries: the packets, sorted by their keys
- * @bytes: the memory that they take
+ * @bytes: the memory that they take. The first %SIDE_BYTES count against the device's main budget.
  * @board: the PSNs that tern_backlog_insert() has added
  */
 struct tern_backlog {
 	struct tern_hca *hca;
 	struct rb_root entries;
 	u32 bytes;
-	struct tern_scoreboard board;
+	struct tern_long_scoreboard board;
 };
 
 struct backlog_entry {
@@ -65,25 +70,66 @@ static struct backlog_entry *backlog_first(const struct tern_backlog *backlog)
 	return to_backlog_entry(rb_first(&backlog->entries));
 }
 
-/*
- * Adds a copy of a packet, or returns NULL. The side may always grow to @reserve bytes. It may
- * grow further while all of the device's backlogs together stay within @device_limit.
+static bool backlog_has_long_window(const struct tern_hca_qp *q)
+{
+	return q->resp.flow->features & TERN_FEATURE_LONG_WINDOW;
+}
+
+/**
+ * struct backlog_limits - how far a side may grow
+ * @reserve: it may always have this many bytes
+ * @device: it may have up to %SIDE_BYTES while the device's main budget stays within this
+ * @long_window: it may have more, from the budget for long windows
  */
+struct backlog_limits {
+	u32 reserve;
+	u32 device;
+	bool long_window;
+};
+
+/*
+ * Charges the device for a side that goes from @from to @to bytes, and returns whether @limits
+ * allow that. The budget for long windows is shared by Choudhury and Hahne's dynamic threshold: a
+ * side may have no more of it than is still free. So busy sides get equal shares, and leave room
+ * for another side.
+ */
+static bool backlog_charge(struct tern_hca *hca, u32 from, u32 to, struct backlog_limits limits)
+{
+	long common = (long)min_t(u32, to, SIDE_BYTES) - min_t(u32, from, SIDE_BYTES);
+	long extra = (long)to - from - common;
+	bool allowed = true;
+
+	if (common)
+		allowed = atomic_long_add_return(common, &hca->backlog_bytes) <= limits.device;
+	if (extra) {
+		long used = atomic_long_add_return(extra, &hca->long_backlog_bytes);
+
+		allowed &= limits.long_window && to <= LONG_SIDE_BYTES &&
+			   (long)to - SIDE_BYTES <= LONG_DEVICE_BYTES - used;
+	}
+	return allowed || to <= limits.reserve;
+}
+
+static void backlog_uncharge(struct tern_hca *hca, u32 from, u32 to)
+{
+	backlog_charge(hca, from, to, (struct backlog_limits) {});
+}
+
+/* Adds a copy of a packet, or returns NULL. */
 static struct backlog_entry *backlog_add(struct tern_hca_qp *q, struct tern_backlog **backlog,
-					 const struct tern_inbound *in, u32 key, u32 reserve,
-					 long device_limit)
+					 const struct tern_inbound *in, u32 key,
+					 struct backlog_limits limits)
 {
 	struct tern_hca *hca = to_tern_hca(q->qp.dev);
 	u32 size = backlog_entry_size(&in->pkt), bytes = size + (*backlog ? (*backlog)->bytes : 0);
-	bool in_budget = atomic_long_add_return(size, &hca->backlog_bytes) <= device_limit;
 	struct backlog_entry *entry = NULL;
 
-	if (bytes <= reserve || (in_budget && bytes <= SIDE_BYTES))
+	if (backlog_charge(hca, bytes - size, bytes, limits))
 		entry = tern_qp_kmalloc(q, size, __GFP_NOMEMALLOC);
 	if (entry && !*backlog)
 		*backlog = tern_qp_kmalloc(q, sizeof(**backlog), __GFP_NOMEMALLOC | __GFP_ZERO);
 	if (!entry || !*backlog) {
-		atomic_long_sub(size, &hca->backlog_bytes);
+		backlog_uncharge(hca, bytes, bytes - size);
 		kfree(entry);
 		return NULL;
 	}
@@ -114,10 +160,10 @@ void tern_backlog_drop_first(struct tern_backlog **backlog)
 	struct backlog_entry *entry = backlog_first(*backlog);
 	u32 size = backlog_entry_size(&entry->pkt);
 
-	tern_scoreboard_clear(&(*backlog)->board, entry->key);
+	tern_long_scoreboard_clear(&(*backlog)->board, entry->key);
 	rb_erase(&entry->node, &(*backlog)->entries);
 	kfree(entry);
-	atomic_long_sub(size, &(*backlog)->hca->backlog_bytes);
+	backlog_uncharge((*backlog)->hca, (*backlog)->bytes, (*backlog)->bytes - size);
 	(*backlog)->bytes -= size;
 	if (!(*backlog)->bytes) {
 		kfree(*backlog);
@@ -139,9 +185,10 @@ void tern_backlog_append(struct tern_hca_qp *q, struct tern_backlog **backlog,
 			 const struct tern_inbound *in, const struct tern_origin *origin)
 {
 	u32 serial = *backlog ? to_backlog_entry(rb_last(&(*backlog)->entries))->key + 1 : 0;
+	struct backlog_limits limits = { .reserve = SIDE_RESERVE, .device = DEVICE_BYTES / 2 };
 	struct backlog_entry *entry;
 
-	entry = backlog_add(q, backlog, in, serial, SIDE_RESERVE, DEVICE_BYTES / 2);
+	entry = backlog_add(q, backlog, in, serial, limits);
 	if (entry && origin)
 		entry->origin[0] = *origin;
 	/* RC sends the packet again, so only the other services lose anything. */
@@ -190,30 +237,35 @@ void tern_backlog_advance(struct tern_backlog **backlog, u32 expected)
  * packet is too far ahead for a SACK to name or if there is no room.
  *
  * A side is @stalled if it waits for its own program, and not just for a resend. Such a side may
- * keep its packets for ever, so it has no reserve, and stops at half of the device's budget. But
- * the expected packet, which waits only for its page, always has room, so the side makes progress.
+ * keep its packets for ever, so it has no reserve, stops at half of the device's budget, and gets
+ * nothing for a long window. But the expected packet, which waits only for its page, always has
+ * room, so the side makes progress.
  */
 bool tern_backlog_insert(struct tern_hca_qp *q, struct tern_backlog **backlog,
 			 const struct tern_inbound *in, u32 psn, u32 expected, bool stalled)
 {
-	u32 reserve = stalled ? 0 : SIDE_RESERVE;
+	bool long_window = backlog_has_long_window(q);
+	u32 words = long_window ? tern_long_sack_words(q->mtu_shift) : TERN_SACK_WORDS;
+	struct backlog_limits limits = { SIDE_RESERVE, DEVICE_BYTES, long_window };
+
+	if (stalled)
+		limits = (struct backlog_limits) { .device = DEVICE_BYTES / 2 };
+	if (psn == expected)
+		limits.reserve = U32_MAX;
 
 	tern_backlog_advance(backlog, expected);
-	if (!tern_scoreboard_reaches(expected, psn) ||
-	    !backlog_add(q, backlog, in, psn, psn == expected ? U32_MAX : reserve,
-			 stalled ? DEVICE_BYTES / 2 : DEVICE_BYTES)) {
+	if (!tern_sack_reaches(expected, words, psn) || !backlog_add(q, backlog, in, psn, limits)) {
 		tern_count(q->qp.dev, TERN_RX_EARLY_DROPPED);
 		return false;
 	}
 	(*backlog)->board.psn = expected;
-	tern_scoreboard_set(&(*backlog)->board, psn);
+	tern_long_scoreboard_set(&(*backlog)->board, psn);
 	return true;
 }
 
 bool tern_backlog_has(const struct tern_backlog *backlog, u32 psn)
 {
-	return backlog && tern_scoreboard_reaches(backlog->board.psn, psn) &&
-	       tern_scoreboard_test(&backlog->board, psn);
+	return backlog && tern_long_scoreboard_has(&backlog->board, psn);
 }
 
 /* Advances to @expected, and describes that packet in @in if the backlog has it. */
@@ -226,9 +278,9 @@ bool tern_backlog_peek(struct tern_backlog **backlog, u32 expected, struct tern_
 	return true;
 }
 
-/* Fills in the bitmap of a SACK. The backlog has been advanced to the SACK's PSN. */
-void tern_backlog_to_sack(const struct tern_backlog *backlog, struct tern_sack *sack)
+/* Writes a SACK's bitmap, and returns the payload's length. The backlog is at the SACK's PSN. */
+u32 tern_backlog_write_sack(const struct tern_hca_qp *q, const struct tern_backlog *backlog,
+			    union tern_any_sack_wire *wire)
 {
-	if (backlog)
-		tern_scoreboard_to_sack(&backlog->board, sack);
+	return tern_long_scoreboard_write(&backlog->board, backlog_has_long_window(q), wire);
 }

@@ -28,7 +28,8 @@ bool tern_backlog_insert(struct tern_hca_qp *q, struct tern_backlog **backlog,
 bool tern_backlog_has(const struct tern_backlog *backlog, u32 psn);
 void tern_backlog_advance(struct tern_backlog **backlog, u32 expected);
 bool tern_backlog_peek(struct tern_backlog **backlog, u32 expected, struct tern_inbound *in);
-void tern_backlog_to_sack(const struct tern_backlog *backlog, struct tern_sack *sack);
+u32 tern_backlog_write_sack(const struct tern_hca_qp *q, const struct tern_backlog *backlog,
+			    union tern_any_sack_wire *wire);
 
 void tern_backlog_drop_first(struct tern_backlog **backlog);
 void tern_backlog_clear(struct tern_backlog **backlog);

@@ -29,7 +29,7 @@ static u32 gbn_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 	if (!tern_burst_admit(burst, false))
 		return 0;
 
-	tern_rc_send_rd_atomic(q, burst, wqe, req->next_psn, count);
+	tern_rc_send_rd_atomic(q, burst, wqe, req->next_psn, count, false);
 	req->rd_atomics++;
 	return count;
 }

@@ -99,9 +99,12 @@ static __cold void rc_spoil_rd_atomic(struct tern_packet *pkt, const struct tern
 		pkt->addr |= 1;
 }
 
-/* Sends a READ, atomic or FLUSH request, whose response will take @count PSNs from @psn on. */
+/*
+ * Sends a READ, atomic or FLUSH request, whose response will take @count PSNs from @psn on. A READ
+ * request that is sent @twice has no AckReq, so that the responder takes only one of the copies.
+ */
 void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
-			    struct tern_send_wqe *wqe, u32 psn, u32 count)
+			    struct tern_send_wqe *wqe, u32 psn, u32 count, bool twice)
 {
 	struct tern_buffer buf = tern_send_buffer(&q->qp, wqe);
 	struct tern_packet pkt;
@@ -114,6 +117,10 @@ void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 	if (tern_psn_before(psn, q->req.unsent_psn)) {
 		tern_burst_resend(burst, psn, 1);
 		tern_count_resent(&q->qp.sq.side, 1);
+	}
+	if (unlikely(twice)) {
+		pkt.ack_request = false;
+		tern_burst_add(burst, &pkt, &buf);
 	}
 	tern_burst_add(burst, &pkt, &buf);
 }

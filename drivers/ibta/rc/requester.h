@@ -65,7 +65,7 @@ typedef u32 tern_send_next_t(struct tern_hca_qp *q, struct tern_burst *burst,
 			     struct tern_send_wqe *wqe);
 
 void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
-			    struct tern_send_wqe *wqe, u32 psn, u32 count);
+			    struct tern_send_wqe *wqe, u32 psn, u32 count, bool twice);
 u32 tern_rc_send_data(struct tern_hca_qp *q, struct tern_burst *burst, struct tern_send_wqe *wqe,
 		      u32 psn, u32 count);
 void tern_rc_send_requests(struct tern_hca_qp *q, struct tern_burst *burst, tern_send_next_t *send);

@@ -92,17 +92,28 @@ static void selective_take_sack(struct tern_hca_qp *q, const struct tern_sack *s
 		req->resend_oldest = tern_in_flight(req);
 }
 
-static void selective_receive_sack(struct tern_hca_qp *q, const struct tern_inbound *in, u32 psn)
+static bool selective_has_long_window(const struct tern_requester *req)
 {
-	struct tern_sack_wire wire;
+	return req->recovery_features & TERN_FEATURE_LONG_WINDOW;
+}
+
+/* This is not inlined, so that only a SACK pays for the large stack frame. */
+static noinline void selective_receive_sack(struct tern_hca_qp *q, const struct tern_inbound *in,
+					    u32 psn)
+{
+	union tern_any_sack_wire wire __uninitialized;
+	u32 len = in->pkt.payload_len;
 	struct tern_sack sack;
 
-	if (!tern_sack_fits(in->pkt.payload_len)) {
+	if (len <= sizeof(wire))
+		tern_inbound_copy(in, &wire);
+	if (tern_sack_fits(len)) {
+		tern_sack_read(&sack, psn, &wire.plain, len);
+	} else if (len > sizeof(wire) || !selective_has_long_window(&q->req) ||
+		   !tern_sack_read_long(&sack, psn, &wire, len)) {
 		tern_control_drop(q, &in->pkt);
 		return;
 	}
-	tern_inbound_copy(in, &wire);
-	tern_sack_read(&sack, psn, &wire, in->pkt.payload_len);
 	selective_take_sack(q, &sack, selective_ack_path(q, in));
 }
 
@@ -122,7 +133,9 @@ static void selective_take_ack(struct tern_hca_qp *q, u32 psn, u32 path)
 /* Whether a response can name @psn, which is then in flight or has been so a short while ago. */
 static bool selective_has_sent(const struct tern_requester *req, u32 psn)
 {
-	return req->unsent_psn - 1 - psn < 2 * TERN_SACK_RANGE;
+	u32 range = selective_has_long_window(req) ? TERN_LONG_SACK_RANGE : TERN_SACK_RANGE;
+
+	return req->unsent_psn - 1 - psn < 2 * range;
 }
 
 /* Takes the ACK that a request of the peer's has carried. */

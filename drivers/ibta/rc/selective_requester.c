@@ -23,6 +23,8 @@ void tern_selective_start(struct tern_hca_qp *q)
 
 	tern_recovery_init(req->recovery, min(req->window.max, TERN_MAX_SPAN),
 			   !(features & TERN_FEATURE_CONGESTION), features & TERN_FEATURE_PATHS);
+	if (features & TERN_FEATURE_LONG_WINDOW)
+		tern_recovery_allow_long_window(req->recovery, q->mtu_shift);
 	req->recovery->max_wait = jiffies64_to_nsecs(req->timeout) / WAITS_PER_TIMEOUT;
 	req->recovery_features = features;
 	req->executed_psn = req->unacked_psn;
@@ -45,7 +47,9 @@ static u32 selective_send_flight(struct tern_hca_qp *q, struct tern_slice *slice
 		return 0;
 
 	if (kind & TERN_FLIGHT_READS)
-		tern_rc_send_rd_atomic(q, &slice->burst, wqe, psn, count);
+		tern_rc_send_rd_atomic(q, &slice->burst, wqe, psn, count,
+				       wqe->opcode == IB_WR_RDMA_READ &&
+				       tern_recovery_doubles_request(q->req.recovery, kind));
 	else
 		count = tern_rc_send_data(q, &slice->burst, wqe, psn, count);
 	if (count)
@@ -57,8 +61,7 @@ static u32 selective_send_next(struct tern_hca_qp *q, struct tern_burst *burst,
 			       struct tern_send_wqe *wqe)
 {
 	struct tern_requester *req = &q->req;
-	/* The receiver has to keep all that follows a loss, so the distance from it is limited. */
-	u32 span = min(2 * req->window.max, TERN_MAX_SPAN), count;
+	u32 span = tern_recovery_span(req->recovery), count;
 
 	if (tern_in_flight(req) >= span || tern_rc_awaits_switch(req))
 		return 0;
@@ -70,16 +73,22 @@ static u32 selective_send_next(struct tern_hca_qp *q, struct tern_burst *burst,
 	return count;
 }
 
-/* Returns the work request that has @psn, which must be in flight. */
+/* Returns the work request that has @psn, which must be in flight: the last to start by @psn. */
 static struct tern_send_wqe *selective_find_wqe(struct tern_hca_qp *q, u32 psn)
 {
-	u32 index = q->qp.sq.head;
-	struct tern_send_wqe *wqe;
+	u32 first = q->qp.sq.head, count = q->qp.sq.tail - first;
 
-	do
-		wqe = tern_sq_wqe(&q->qp, index++);
-	while (psn - wqe->psn >= wqe->packets);
-	return wqe;
+	while (count > 1) {
+		u32 half = count / 2;
+
+		if (tern_psn_before(psn, tern_sq_wqe(&q->qp, first + half)->psn)) {
+			count = half;
+		} else {
+			first += half;
+			count -= half;
+		}
+	}
+	return tern_sq_wqe(&q->qp, first);
 }
 
 /* Resends up to @count PSNs from @psn on. Returns whether the slice may go on. */
@@ -175,14 +184,14 @@ static bool selective_send_probes(struct tern_hca_qp *q, struct tern_slice *slic
 	return true;
 }
 
-/* A high-resolution timer is used only after a recent loss. The tick's costs next to nothing. */
+/* A high-resolution timer is used only where it is needed. The tick's costs next to nothing. */
 static void selective_set_timer(struct tern_hca_qp *q, u64 now)
 {
 	struct tern_requester *req = &q->req;
 	struct tern_recovery *r = req->recovery;
 	u64 due = min_not_zero(r->due, selective_awaits_ack(req) ? tern_recovery_probe_time(r) : 0);
 
-	if (due && r->loss_memory)
+	if (due && tern_recovery_needs_fine_timer(r))
 		tern_sq_wake_at(&q->qp, due);
 	else if (due)
 		timer_reduce(&req->timer, jiffies + nsecs_to_jiffies(max(due, now) - now) + 1);

@@ -11,7 +11,10 @@
 
 #include "responder.h"
 
-/* A requester has fewer PSNs than this in flight, but may have to ask for some of them twice. */
+/*
+ * A requester has fewer READ requests than this in flight, but may have to send some of them twice.
+ * That holds for a long window too, whose requests each ask for many PSNs.
+ */
 #define MAX_QUEUED_RESPONSES	TERN_SACK_RANGE
 
 /*
@@ -127,6 +130,11 @@ static void selective_receive_duplicate(struct tern_hca_qp *q, const struct tern
 {
 	struct tern_responder *resp = &q->resp;
 
+	/* The requester has sent two copies of a new READ request, in case one is lost. */
+	if (in->pkt.traits & TERN_READ && !in->pkt.ack_request &&
+	    resp->flow->features & TERN_FEATURE_LONG_WINDOW)
+		return;
+
 	tern_count(q->qp.dev, TERN_DUPLICATE_REQUEST);
 	resp->paging_rnr_owed |= in->pkt.ack_request && tern_side_awaits_pages(&q->qp.rq.side);
 	if (!tern_psn_before(psn, resp->psn) || !(in->pkt.traits & (TERN_READ | TERN_ATOMIC))) {
@@ -158,26 +166,29 @@ static void selective_receive_request(struct tern_hca_qp *q, const struct tern_i
 			tern_count(q->qp.dev, TERN_OUT_OF_SEQUENCE);
 		tern_backlog_insert(q, &resp->backlog, in, psn, resp->psn,
 				    resp->nak_sent || tern_side_awaits_pages(&q->qp.rq.side));
-		resp->sack_owed |= in->pkt.ack_request;
+		resp->sack_owed |= in->pkt.ack_request || in->pkt.traits & TERN_READ;
 	} else if (unlikely(resp->backlog)) {
 		selective_drain_requests(q);
 	}
 }
 
-static void selective_send_sack(struct tern_hca_qp *q, struct tern_burst *burst)
+/* This is not inlined, so that only a SACK pays for the large stack frame. */
+static noinline void selective_send_sack(struct tern_hca_qp *q, struct tern_burst *burst)
 {
 	struct tern_responder *resp = &q->resp;
 	struct tern_sack sack = {
 		.echo = resp->echo, .marks = resp->marks, .duplicates = resp->duplicates,
 	};
-	struct tern_sack_wire wire;
+	union tern_any_sack_wire wire __uninitialized;
+	u32 len = tern_sack_write(&sack, &wire.plain);
 	struct tern_packet pkt;
 
-	tern_backlog_to_sack(resp->backlog, &sack);
+	if (resp->backlog)
+		len = tern_backlog_write_sack(q, resp->backlog, &wire);
 	tern_packet_init(&pkt, q);
 	tern_packet_set_opcode(&pkt, TERN_OPCODE_SACK);
 	pkt.psn = resp->psn;
-	tern_burst_add_control(burst, &pkt, &wire, tern_sack_write(&sack, &wire));
+	tern_burst_add_control(burst, &pkt, &wire, len);
 	resp->echo = 0;
 	resp->ack_owed = false;
 }

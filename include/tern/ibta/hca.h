@@ -110,7 +110,8 @@ struct tern_hca_ops {
  * @agent_lock: private: guards @agent
  * @agent: private: the MAD agent that exchanges offers of extensions
  * @offers: private: how many offers are being sent, or wait to be repeated
- * @backlog_bytes: private: the memory that all its QPs' backlogs take
+ * @backlog_bytes: private: the memory that all its QPs' backlogs take, but for the next member
+ * @long_backlog_bytes: private: what long windows add to the backlogs
  * @last_unclaimed: private: the latest requests for QPs that do not exist, hashed by QP number
  */
 struct tern_hca {
@@ -124,6 +125,7 @@ struct tern_hca {
 	struct ib_mad_agent *agent;
 	atomic_t offers;
 	atomic_long_t backlog_bytes;
+	atomic_long_t long_backlog_bytes;
 	u32 last_unclaimed[TERN_UNCLAIMED_SLOTS];
 };
 

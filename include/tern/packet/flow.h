@@ -15,16 +15,18 @@ struct tern_qp;
 /*
  * Extensions that two Tern ends may agree on. The values travel on the wire. PATHS (multipath) and
  * CONGESTION (a congestion window) need SELECTIVE (selective repeat). ID_TAGS needs BURSTS,
- * and is only for IPv4.
+ * and is only for IPv4. LONG_WINDOW needs CONGESTION.
  */
 #define TERN_FEATURE_BURSTS	BIT(0)
 #define TERN_FEATURE_SELECTIVE	BIT(1)
 #define TERN_FEATURE_PATHS	BIT(2)
 #define TERN_FEATURE_CONGESTION	BIT(3)
 #define TERN_FEATURE_ID_TAGS	BIT(4)
+#define TERN_FEATURE_LONG_WINDOW	BIT(6)
 #define TERN_FEATURE_PIGGYBACK	BIT(7)	/* Requests carry ACKs. This needs SELECTIVE. */
 #define TERN_SELECTIVE_FEATURES	(TERN_FEATURE_SELECTIVE | TERN_FEATURE_PATHS | \
-				 TERN_FEATURE_CONGESTION | TERN_FEATURE_PIGGYBACK)
+				 TERN_FEATURE_CONGESTION | TERN_FEATURE_LONG_WINDOW | \
+				 TERN_FEATURE_PIGGYBACK)
 
 /*
  * The entropy is a number in each packet that the network hashes to choose among its paths.

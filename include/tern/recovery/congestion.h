@@ -19,11 +19,13 @@
  * @TERN_LOSS_SCATTERED: one or two isolated packets, as a bad cable drops them
  * @TERN_LOSS_LAST: isolated packets that include the last one, which fits either cause
  * @TERN_LOSS_RUN: adjacent or many packets, as a full buffer drops the rest of a burst
+ * @TERN_LOSS_OVERFLOW: so long a run, or so many packets, that hardly anything else explains them
  */
 enum tern_loss_pattern {
 	TERN_LOSS_SCATTERED,
 	TERN_LOSS_LAST,
 	TERN_LOSS_RUN,
+	TERN_LOSS_OVERFLOW,
 };
 
 /**
@@ -51,14 +53,20 @@ struct tern_rtt_epoch {
 /**
  * struct tern_congestion - a sender's congestion state
  * @cwnd: the congestion window; %TERN_ONE_PACKET is one packet, here and in the next four members
- * @cwnd_clamp: the upper limit of @cwnd
+ * @cwnd_clamp: the upper limit of @cwnd, which follows the path from @base_clamp to @long_clamp
  * @ssthresh: the slow start threshold; the first reduction sets it to 0
  * @round_floor: the lowest value to which this round's losses and marks may reduce @cwnd
  * @loss_credit: the part of this round's first reduction that lost packets have not used up
  * @loss_rate: a moving average of the share of packets lost; %TERN_ONE_PACKET means all
  * @mark_memory: the number of packets to be delivered until the last ECN mark is forgotten
+ * @base_clamp: the value of @cwnd_clamp on a short path, in packets
+ * @long_clamp: the highest value of @cwnd_clamp, in packets; 0 if @cwnd_clamp never changes
+ * @rate_start: the low bits of the time at which the present sample of the delivery rate began
+ * @rate_packets: the number of packets that have been delivered since then
  * @fixed: congestion control is off, and @cwnd stays at @cwnd_clamp
  * @cwnd_limited: the sender had at least half of @cwnd in flight when it last sent
+ * @lossy_trips: the number of samples of the delivery rate until the last loss is forgotten
+ * @overflow_cwnd: the window, in packets, that last met a full buffer or an ECN mark
  * @latest_rtt: the most recent RTT sample. All the RTT members are 0 before the first sample.
  * @srtt: the smoothed RTT
  * @rttvar: the mean deviation of the RTT
@@ -78,8 +86,14 @@ struct tern_congestion {
 	u32 loss_credit;
 	u32 loss_rate;
 	u32 mark_memory;
+	u16 base_clamp;
+	u16 long_clamp;
+	u32 rate_start;
+	u32 rate_packets;
 	bool fixed;
 	bool cwnd_limited;
+	u8 lossy_trips;
+	u16 overflow_cwnd;
 
 	u32 latest_rtt;
 	u32 srtt;
@@ -117,6 +131,18 @@ static inline bool tern_congestion_long_queue(const struct tern_congestion *cc)
 static inline u32 tern_congestion_packets(const struct tern_congestion *cc)
 {
 	return cc->cwnd / TERN_ONE_PACKET;
+}
+
+/* Returns whether the window is now larger than it ever is on a short path. */
+static inline bool tern_congestion_is_long(const struct tern_congestion *cc)
+{
+	return tern_congestion_packets(cc) > cc->base_clamp;
+}
+
+/* Returns by how many packets the window's limit exceeds its limit on a short path. */
+static inline u32 tern_congestion_stretch(const struct tern_congestion *cc)
+{
+	return cc->cwnd_clamp / TERN_ONE_PACKET - cc->base_clamp;
 }
 
 #endif /* TERN_CONGESTION_H */

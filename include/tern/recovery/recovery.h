@@ -16,12 +16,16 @@
 #define TERN_RECOVERY_H
 
 #include <linux/list.h>
+#include <linux/sizes.h>
 #include <tern/recovery/congestion.h>
 #include <tern/recovery/paths.h>
 #include <tern/recovery/sack.h>
 
 /* The most packets in a flight, which has one bit of a u64 for each. */
 #define TERN_MAX_FLIGHT		64U
+
+/* The most payload that a sender with a long window has outstanding. The window is half of it. */
+#define TERN_LONG_SPAN_BYTES	SZ_8M
 
 /**
  * enum tern_flight_kind - flags of a flight; a flight of new data has none
@@ -46,12 +50,14 @@ enum tern_flight_kind {
  * @in_flight: the number of packets that are neither delivered nor marked as lost
  * @lost: the number of packets that are marked as lost, and have not been retransmitted
  * @backlogged: the part of @in_flight whose READ requests wait in the responder's backlog
+ * @unpaced: the number of delivered packets that no new packet has replaced yet, up to a limit.
+ *	So many may be sent without a pause.
  * @next_serial: the serial number of the next flight
  * @round_start: the serial number of the first flight sent after the current round began
  * @suspect_paths: a bit for each path that has an overdue flight, and is to be probed at once
  * @last_activity: when a packet was last sent or delivered; the probe timeout counts from here
  * @due: when the caller must next call tern_recovery_expire() and try to send, or 0
- * @paused_until: nothing is sent before this time, while the window is less than a packet
+ * @paused_until: nothing is sent before this time, if the window is long or is less than a packet
  * @max_wait: the caller's limit on the probe timeout and the reordering window, or 0 for none
  * @marks: the count of ECN marks in the latest SACK
  * @duplicates: the count of duplicates in the latest SACK
@@ -70,6 +76,7 @@ struct tern_recovery {
 	u32 in_flight;
 	u32 lost;
 	u32 backlogged;
+	u32 unpaced;
 	u32 next_serial;
 	u32 round_start;
 	u32 suspect_paths;
@@ -88,6 +95,40 @@ struct tern_recovery {
 
 /* @max_packets limits the congestion window. @spray allows more than one path. */
 void tern_recovery_init(struct tern_recovery *r, u32 max_packets, bool fixed_window, bool spray);
+
+/*
+ * Lets a new congestion window grow past its limit, on a path that holds more than that. Packets
+ * have up to 2^@mtu_shift bytes, and the receiver must be able to send long SACKs.
+ */
+void tern_recovery_allow_long_window(struct tern_recovery *r, unsigned int mtu_shift);
+
+/*
+ * Returns how many PSNs may now be outstanding. A receiver that takes packets in order has to keep
+ * all that follow a loss, which is why there is a limit. A long window gets room for three round
+ * trips, so that it keeps going while a lost retransmission is repaired too.
+ */
+static inline u32 tern_recovery_span(const struct tern_recovery *r)
+{
+	u32 span = min(2U * r->cc.base_clamp, TERN_MAX_SPAN);
+	u32 stretch = tern_congestion_stretch(&r->cc);
+
+	return likely(!stretch) ? span : min(span + 3 * stretch, 2U * r->cc.long_clamp);
+}
+
+/*
+ * Returns whether to send a flight's request twice. If the request were lost, all later ones would
+ * wait in the responder's backlog, and a long window of responses would then leave at once.
+ */
+static inline bool tern_recovery_doubles_request(const struct tern_recovery *r, u8 kind)
+{
+	return kind == TERN_FLIGHT_READS && tern_congestion_stretch(&r->cc);
+}
+
+/* Returns whether r->due and the probe timeout need a high-resolution timer. */
+static inline bool tern_recovery_needs_fine_timer(const struct tern_recovery *r)
+{
+	return r->loss_memory || tern_congestion_is_long(&r->cc);
+}
 
 /* Forgets every flight, and frees all memory. The structure remains usable. */
 void tern_recovery_clear(struct tern_recovery *r);

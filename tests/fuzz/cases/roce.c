@@ -201,7 +201,7 @@ static void offer(bool sound)
 	put_be(mad, 4, 0x014e0103);
 	put_be(mad + 16, 2, 0x10);
 	at = put_be(put_be(mad + 36, 4, 0x02544e), 4, 0x01010000);
-	at = put_be(at, 4, choose_from(15, 15, 3, 2, 7, 11, 1));
+	at = put_be(at, 4, choose_from(15, 79, 79, 3, 2, 7, 11, 1));
 	at = put_be(put_be(at, 4, p->a.qp->qp_num), 4, p->b.qp->qp_num);
 	if (!sound)
 		distort(mad, at - mad);
@@ -210,8 +210,18 @@ static void offer(bool sound)
 	settle();
 }
 
+/* Makes a SACK a long one, in which @words words follow. */
+static __u8 *put_summaries(__u8 *at, int words)
+{
+	at = put_be(at, 4, choose_from(17, 24, 112));
+	for (int i = 0; i < 2; i++)
+		at = put_be(at, 8, 0x0101010101010101ULL * choose(256));
+	return put_be(put_be(at, 8, ((1ULL << words) - 1) << choose(48)), 8, 0);
+}
+
 static void control(void)
 {
+	int words;
 	__u8 *at;
 
 	switch (choose(8)) {
@@ -228,7 +238,10 @@ static void control(void)
 	default:
 		at = begin(REPORT, p->b.qp->qp_num, 0, response_psn - choose(12));
 		at = put_be(put_be(put_be(at, 4, choose(4)), 2, choose(4)), 2, choose(4));
-		for (int words = choose_from(0, 1, 1, 2, 16); words; words--)
+		words = choose_from(0, 1, 1, 2, 16);
+		if (choose(4) == 1)
+			at = put_summaries(at, words);
+		for (; words; words--)
 			at = put_be(at, 8, 0x0101010101010101ULL * choose(256));
 		finish(at, 0);
 	}

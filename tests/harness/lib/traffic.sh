@@ -25,6 +25,12 @@ start_traffic() {
 	flowing
 }
 
+# window_bytes DEVICE: prints the largest window that one of the device's RC QPs has now, or 0.
+window_bytes() {
+	rdma -dd resource show qp link "$1/1" | grep -oE 'window_bytes [0-9]+' |
+		awk '$2 > most { most = $2 } END { print most + 0 }'
+}
+
 connected() {
 	rdma resource show cm_id link da/1 | grep -q 'state CONNECT '
 }

@@ -5,6 +5,7 @@
 # kernels: newest
 # long run
 
+. "$TOP/tests/harness/lib/traffic.sh"
 . "$TOP/tests/protocols/ib/lib.sh"
 . "$TOP/tests/protocols/interop/lib.sh"
 
@@ -51,6 +52,43 @@ test_roce() {
 	at_both_ends selective_starts -gt 0
 	at_both_ends rx_icrc_encapsulated -eq 0
 	at_both_ends rx_malformed -eq 0
+}
+
+# on_a_long_path VERB: the window stays the release's, and so do the SACKs after a loss.
+on_a_long_path() {
+	local program="ib_$1_bw -F -N -d dev -s 1048576 -t 8 -u 18 -n 12" most=0 bytes client
+
+	on_peer serve "$program -x $(on_peer gid dev "$PEER")"
+	$program -x "$(gid dev "$HERE")" "$PEER" >/tmp/client.log &
+	client=$!
+	while [[ -d /proc/$client ]]; do
+		bytes=$(window_bytes dev)
+		most=$((bytes > most ? bytes : most))
+		pause
+	done
+	wait $client
+	on_peer served
+	expect 'the largest window' "$most" -eq $((512 << 10))
+}
+
+test_roce_on_a_long_path() {
+	local program='ib_write_bw -F -N -d dev -s 1048576 -t 8 -u 18 -n 5'
+
+	meet_release tern
+	await_gids dev "$HERE"
+	on_peer await_gids dev "$PEER"
+	tc qdisc add dev eth0 root netem delay 100ms limit 100000
+	defer tc qdisc del dev eth0 root
+	on_a_long_path write
+	on_a_long_path read
+
+	nft 'add table ip loss
+		add chain ip loss input { type filter hook input priority 0; }
+		add rule ip loss input udp dport 4791 meta length > 1000 numgen inc mod 100 50 drop'
+	from_peer "$program -x $(gid dev "$HERE")" "$program -x $(on_peer gid dev "$PEER") $HERE >/tmp/client.log"
+	expect 'early packets' "$(counter dev out_of_sequence)" -gt 0
+	at_both_ends rx_malformed -eq 0
+	at_both_ends rx_early_dropped -eq 0
 }
 
 test_iwarp() {
