@@ -8,11 +8,11 @@ from pathlib import Path
 
 from . import hosts, vm
 from .rounds import Plan
-from .rows import CLOCK, INSTRUCTIONS, MEASURES, NATIVE, ROUTED, ROWS
+from .rows import CLOCK, INSTRUCTIONS, MEASURES, NATIVE, ROUTED, ROWS, SIMULATION
 from .testbed import PEERS
 
-ROUNDS = {NATIVE: 5, CLOCK: 3, INSTRUCTIONS: 1, ROUTED: 3}
-SECONDS = {NATIVE: 1, CLOCK: 1.5, INSTRUCTIONS: 0.1, ROUTED: 1}
+ROUNDS = {NATIVE: 5, CLOCK: 3, INSTRUCTIONS: 1, ROUTED: 3, SIMULATION: 9}
+SECONDS = {NATIVE: 1, CLOCK: 1.5, INSTRUCTIONS: 0.1, ROUTED: 1, SIMULATION: 0.3}
 NOISY_ROUNDS, NOISY_SECONDS = 9, 0.5
 # A user-mode kernel has no perf events.
 PROFILE_SECONDS = {CLOCK: 4, INSTRUCTIONS: 0.5, ROUTED: 1}
@@ -38,7 +38,8 @@ def make_parser(description: str) -> argparse.ArgumentParser:
     add_choice("--rows", ROWS)
     add_choice("--peers", PEERS)
     add("--rounds", type=positive(int),
-        help="samples of each row; default: 5 natively, 3 or 9 by the clock, 1 by instructions")
+        help="samples of each row; default: 5 natively, 3 or 9 by the clock, 1 by instructions, "
+             "9 seeds in the simulation")
     add("--seconds", type=positive(float), help="the length of each sample")
     add("--mtu", type=positive(int), help="the MTU of the guest's veth pair; default: 1500")
     add("--out", type=Path, default=vm.OUT, metavar="DIR",

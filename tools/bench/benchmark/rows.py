@@ -9,7 +9,8 @@ from .testbed import BYPASS_PEERS, IWARP_PEERS, ROCE_PEERS, Testbed, Values
 from .traffic import SMALL
 
 # "routed" is by the clock too, in a guest whose wire runs through routers.
-MEASURES = NATIVE, CLOCK, INSTRUCTIONS, ROUTED = "native", "clock", "instructions", "routed"
+MEASURES = NATIVE, CLOCK, INSTRUCTIONS, ROUTED, SIMULATION = ("native", "clock", "instructions", "routed",
+                                                              "simulation")
 RIVALS = ("tern", "rxe", "tcp")
 VERBS = ("write", "read", "send")
 
@@ -156,4 +157,6 @@ ROWS = {
     "incast-ecn": shaped(lambda bed: network.incast(bed, "marking_links")),
     "sharing": shaped(network.beside_tcp),
     "delay": shaped(network.long_link),
+    # This row needs no testbed. simulation.py measures it.
+    "long-path": alone(lambda bed: {}, SIMULATION),
 }

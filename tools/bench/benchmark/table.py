@@ -4,7 +4,7 @@
 from statistics import median
 
 from .results import Method, Results
-from .rows import CLOCK, NATIVE, ROUTED, ROWS
+from .rows import CLOCK, NATIVE, ROUTED, ROWS, SIMULATION
 from .targets import BASE, RIVALS, Line, lines_in
 from .testbed import PEERS
 
@@ -77,6 +77,8 @@ def describe(method: Method) -> str:
     only = f"The rows {', '.join(plan.rows)} are from {method.origin}. " if method.origin else ""
     if not only and plan.rounds > 1 and plan.measure == CLOCK and all(ROWS[row].noisy for row in plan.rows):
         only = f"The rows {', '.join(plan.rows)} have rounds of their own. "
+    if plan.measure == SIMULATION:
+        return f"{only}By simulation: {plan.rounds} seeds of {method.machine}, on {method.wire}."
     how = {NATIVE: "Natively", ROUTED: f"By {CLOCK}"}.get(plan.measure, f"By {plan.measure}")
     return (f"{only}{how}: {rounds} across "
             f"{method.wire}, on Linux {method.kernel}. "

@@ -9,7 +9,7 @@ from statistics import median
 from .bystander import NEIGHBOURS
 from .network import DELAY_MS, LINK_RATE, LONG_RATE, SENDERS
 from .results import Results
-from .rows import CLOCK, INSTRUCTIONS, NATIVE, ROUTED, VERBS
+from .rows import CLOCK, INSTRUCTIONS, NATIVE, ROUTED, SIMULATION, VERBS
 from .scale import BUSY_QPS, IDLE_QPS
 from .testbed import PEERS, Values
 
@@ -113,6 +113,16 @@ def incast(row: str, kind: str) -> list[Line]:
     return [Line(f"{title}: goodput, %", ROUTED, row, value("used", 0.01), (Target(">=", 85),)),
             Line(f"{title}: Jain's index", ROUTED, row, value("fairness"), (Target(">=", 0.9),)),
             Line(f"{title}: resent, %", ROUTED, row, value("resent", 0.01), (Target("<", 2),))]
+
+
+def on_long_path(verb: str, mtu: int) -> list[Line]:
+    def line(what: str, name: str, unit: float, target: Target) -> Line:
+        return Line(f"10 Gb/s and 2 ms, {verb.upper()}, MTU {mtu}{what}", SIMULATION, "long-path",
+                    value(f"{verb} {mtu} {name}", unit), (target,))
+
+    return [line(": % of the link", "clean used", 0.01, Target(">=", 90)),
+            line(", lossy: % of the link", "lossy used", 0.01, Target(">=", 90)),
+            line(", lossy: backlog, MiB", "lossy backlog", 1 << 20, Target("<", 8))]
 
 
 def beside_neighbours(row: str, where: str) -> list[Line]:
@@ -331,6 +341,7 @@ LINES = [
          (Target(">=", 25), Target("<=", 75))),
     Line(f"{DELAY_MS} ms each way: % of {LONG_RATE} Mb/s", ROUTED, "delay", value("used", 0.01),
          (Target(">=", 80),)),
+    *(line for verb in ("write", "read") for mtu in (1024, 4096) for line in on_long_path(verb, mtu)),
 ]
 
 
