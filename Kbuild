@@ -33,7 +33,7 @@ tern_core-$(CONFIG_X86_64) += $(addprefix drivers/core/crc/, \
 	copy_avx.o crc32_fold.o crc32_x86.o)
 
 tern_core-y += $(addprefix drivers/core/memory/, \
-	buffer.o device_memory.o dmabuf.o explain.o kernel_mr.o key.o mr.o mw.o null_mr.o \
+	buffer.o copy.o device_memory.o dmabuf.o explain.o kernel_mr.o key.o mr.o mw.o null_mr.o \
 	pinning.o user_mr.o verbs.o)
 tern_core-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(addprefix drivers/core/memory/, \
 	odp.o pager.o prefetch.o)

@@ -30,11 +30,15 @@ static void crc32_memcpy(void *dst, const void *src, size_t len)
 }
 
 const struct tern_crc32_variant tern_crc32_variants[] = {
-	{ "scalar", crc32_any_cpu, false, tern_crc32_scalar, crc32_memcpy },
+	{ "scalar", crc32_any_cpu, false,
+	  tern_crc32_scalar, tern_crc32_scalar_after, crc32_memcpy },
 #ifdef CONFIG_X86_64
-	{ "clmul128", tern_crc32_has_clmul128, true, tern_crc32_clmul128, tern_copy_avx },
-	{ "clmul256", tern_crc32_has_clmul256, true, tern_crc32_clmul256, tern_copy_avx },
-	{ "clmul512", tern_crc32_has_clmul512, true, tern_crc32_clmul512, tern_copy_avx },
+	{ "clmul128", tern_crc32_has_clmul128, true,
+	  tern_crc32_clmul128, tern_crc32_clmul128_after, tern_copy_avx },
+	{ "clmul256", tern_crc32_has_clmul256, true,
+	  tern_crc32_clmul256, tern_crc32_clmul256_after, tern_copy_avx },
+	{ "clmul512", tern_crc32_has_clmul512, true,
+	  tern_crc32_clmul512, tern_crc32_clmul512_after, tern_copy_avx },
 #endif
 	{}
 };

@@ -2,9 +2,12 @@
 /*
  * u32 tern_crc32_foldN(u32 crc, void *dst, const void *src, size_t len,
  *			const struct fold_constants *rows)
+ * u32 tern_crc32_fold_afterN(struct tern_crc_head head, void *dst, const void *src, size_t len,
+ *			      const struct fold_constants *rows)
  *
  * A CRC by folding with carry-less multiplication, for vectors of N = 16, 32 and 64 bytes. If dst
  * is not NULL, the message is also copied there. len is a multiple of 16, and at least 4 * N.
+ * The second function takes one more block, which comes before the message and is not copied.
  *
  * The message is a polynomial over GF(2), in which addition is XOR. Its first bit has the highest
  * degree. The CRC is the remainder of message * x^32, divided by the generator polynomial P. So any
@@ -20,10 +23,12 @@
  * "fold": it takes two multiplications, and removes the first block from the message. A vector
  * holds one, two or four blocks, and one instruction multiplies in all of them.
  *
- *  1. Load the first four vectors as accumulators, and add the CRC so far to the first bytes.
+ *  1. Load the first four vectors as accumulators. Add the CRC so far to the first bytes, or else
+ *     fold the head onto the first block.
  *  2. Fold each accumulator onto the data four vectors later, until fewer than four vectors remain.
  *     The four folds are independent, which hides the latency of the multiplication.
- *  3. Fold the accumulators onto each other, and then the halves of the last, down to one block.
+ *  3. Fold the accumulators onto each other, the last onto each remaining vector of the message,
+ *     and then its halves, down to one block.
  *  4. Fold that block onto each remaining block of the message in turn.
  *  5. Divide the final block by P, with a Barrett reduction.
  *
@@ -39,8 +44,7 @@
 #define SRC	%rdx
 #define LEN	%rcx
 #define ROWS	%r8
-#define SRC_END	%r10
-#define LAST	%r9	/* the last address from which four vectors can be loaded */
+#define AT	%r9	/* an offset from SRC and from DST */
 
 /* This row has the members "shorten" and "reciprocal". The next row has "polynomial". */
 #define BARRETT_ROW	5
@@ -51,11 +55,11 @@
  */
 
 /* An unaligned load or store. */
-.macro move v, from, to
+.macro move v, operands:vararg
 .ifc \v, zmm
-	vmovdqu64	\from, \to
+	vmovdqu64	\operands
 .else
-	vmovdqu		\from, \to
+	vmovdqu		\operands
 .endif
 .endm
 
@@ -74,16 +78,9 @@
 
 /* Loads a vector of the message into a register, and copies it if required. */
 .macro load v, copy, offset, to
-	move		\v, \offset(SRC), %\v\()\to
+	move		\v, \offset(SRC, AT), %\v\()\to
 .if \copy
-	move		\v, %\v\()\to, \offset(DST)
-.endif
-.endm
-
-.macro advance copy, bytes
-	add		$\bytes, SRC
-.if \copy
-	add		$\bytes, DST
+	move		\v, %\v\()\to, \offset(DST, AT)
 .endif
 .endm
 
@@ -91,7 +88,7 @@
  * Folds "acc" onto "next", a register or memory, and leaves the sum in "acc". Register 4 must have
  * the factors for the distance between the two.
  */
-.macro fold v, acc, next
+.macro fold v, acc, next:vararg
 	vpclmulqdq	$0x00, %\v\()4, %\v\()\acc, %\v\()5		/* H * its factor */
 	vpclmulqdq	$0x11, %\v\()4, %\v\()\acc, %\v\()\acc	/* L * its factor */
 .ifc \v, zmm
@@ -111,7 +108,7 @@
 	load		\v, 1, \offset, 6
 	fold		\v, \acc, %\v\()6
 .else
-	fold		\v, \acc, \offset(SRC)
+	fold		\v, \acc, \offset(SRC, AT)
 .endif
 .endm
 
@@ -134,35 +131,39 @@
 .endm
 
 /*
- * The whole algorithm. "row" has the factors for a distance of one vector, so the next two rows
- * have those for two vectors and for four.
+ * The whole algorithm. On entry, xmm5 has what is to be added to the first block. "row" has the
+ * factors for a distance of one vector, so the next two rows have those for two vectors and four.
  */
 .macro body v, size, row, copy
-	/* Step 1: load the accumulators, and add the CRC so far. */
-	lea		(SRC, LEN), SRC_END
-	lea		-4*\size(SRC_END), LAST
-	load		\v, \copy, 0, 0
-	load		\v, \copy, \size, 1
-	load		\v, \copy, 2*\size, 2
-	load		\v, \copy, 3*\size, 3
-	vmovd		CRC, %xmm5
+	/* SRC and DST move to where the main loop ends. AT counts up to 0, and later to LEN. */
+	mov		LEN, AT
+	and		$-4*\size, AT
+	sub		AT, LEN
+	add		AT, SRC
+.if \copy
+	add		AT, DST
+.endif
+	neg		AT
+
+	/* Step 1: load the accumulators. */
+.irp acc, 0, 1, 2, 3
+	load		\v, \copy, \acc*\size, \acc
+.endr
 .ifc \v, zmm
 	vpxorq		%zmm5, %zmm0, %zmm0
 .else
 	vpxor		%\v\()5, %\v\()0, %\v\()0
 .endif
 	factors		\v, \row+2
-	advance		\copy, 4*\size
-	cmp		LAST, SRC
-	ja		2f
+	add		$4*\size, AT
+	jz		2f
 1:
 	/* Step 2: the main loop. */
 .irp acc, 0, 1, 2, 3
 	fold_in		\v, \copy, \acc*\size, \acc
 .endr
-	advance		\copy, 4*\size
-	cmp		LAST, SRC
-	jbe		1b
+	add		$4*\size, AT
+	jnz		1b
 2:
 	/* Step 3: fold accumulator 0 onto 2 and 1 onto 3, and then 0 onto 1. */
 	factors		\v, \row+1
@@ -171,24 +172,33 @@
 	factors		\v, \row
 	fold		\v, 0, %\v\()1
 
+.if \size >= 32
+	mov		LEN, %rax
+	and		$-\size, %rax
+	jz		7f
+6:
+	fold_in		\v, \copy, 0, 0
+	add		$\size, AT
+	cmp		%rax, AT
+	jne		6b
+7:
 	/* Fold the first half of the vector onto its second half, until one block is left. */
 .if \size == 64
 	vextracti64x4	$1, %zmm0, %ymm1
 	factors		ymm, 1
 	fold		ymm, 0, %ymm1
 .endif
-.if \size >= 32
 	vextracti128	$1, %ymm0, %xmm1
 	factors		xmm, 0
 	fold		xmm, 0, %xmm1
 .endif
-	cmp		SRC_END, SRC
+	cmp		LEN, AT
 	je		4f
 3:
 	/* Step 4: at every width, register 4 now has the factors for one block. */
 	fold_in		xmm, \copy, 0, 0
-	advance		\copy, 16
-	cmp		SRC_END, SRC
+	add		$16, AT
+	cmp		LEN, AT
 	jne		3b
 4:
 	reduce
@@ -199,12 +209,31 @@
 .endm
 
 /* Each function has two bodies: one that copies, and one for a NULL destination. */
-.macro function v, size, row
+.macro bodies v, size, row
 	test		DST, DST
 	jz		5f
 	body		\v, \size, \row, 1
 5:
 	body		\v, \size, \row, 0
+.endm
+
+.macro function v, size, row
+	vmovd		CRC, %xmm5
+	bodies		\v, \size, \row
+.endm
+
+/* The head takes two registers, so the other arguments each arrive one register later. */
+.macro function_after v, size, row
+	vmovq		%rdi, %xmm0
+	vpinsrq		$1, %rsi, %xmm0, %xmm0
+	mov		%rdx, DST
+	mov		%rcx, SRC
+	mov		%r8, LEN
+	mov		%r9, ROWS
+	vpclmulqdq	$0x00, (ROWS), %xmm0, %xmm5
+	vpclmulqdq	$0x11, (ROWS), %xmm0, %xmm0
+	vpxor		%xmm0, %xmm5, %xmm5
+	bodies		\v, \size, \row
 .endm
 
 	.text
@@ -214,10 +243,22 @@ SYM_TYPED_FUNC_START(tern_crc32_fold16)
 	function	xmm, 16, 0
 SYM_FUNC_END(tern_crc32_fold16)
 
+SYM_TYPED_FUNC_START(tern_crc32_fold_after16)
+	function_after	xmm, 16, 0
+SYM_FUNC_END(tern_crc32_fold_after16)
+
 SYM_TYPED_FUNC_START(tern_crc32_fold32)
 	function	ymm, 32, 1
 SYM_FUNC_END(tern_crc32_fold32)
 
+SYM_TYPED_FUNC_START(tern_crc32_fold_after32)
+	function_after	ymm, 32, 1
+SYM_FUNC_END(tern_crc32_fold_after32)
+
 SYM_TYPED_FUNC_START(tern_crc32_fold64)
 	function	zmm, 64, 2
 SYM_FUNC_END(tern_crc32_fold64)
+
+SYM_TYPED_FUNC_START(tern_crc32_fold_after64)
+	function_after	zmm, 64, 2
+SYM_FUNC_END(tern_crc32_fold_after64)

@@ -26,12 +26,17 @@ static inline u32 tern_crc32_times_x(u32 crc, enum tern_crc kind)
 	return crc >> 1 ^ (crc & 1 ? tern_crc32_polynomial(kind) : 0);
 }
 
+typedef u32 tern_crc32_after_t(struct tern_crc_head head, void *dst, const void *src, size_t len,
+			       enum tern_crc kind);
+
 /* crc32.c */
 void tern_crc32_init(void);
 
 /* crc32_scalar.c */
 void tern_crc32_scalar_init(enum tern_crc kind);
 u32 tern_crc32_scalar(u32 crc, void *dst, const void *src, size_t len, enum tern_crc kind);
+u32 tern_crc32_of_head(struct tern_crc_head head, enum tern_crc kind);
+tern_crc32_after_t tern_crc32_scalar_after;
 
 /* crc32_x86.c */
 #ifdef CONFIG_X86_64
@@ -44,6 +49,7 @@ bool tern_crc32_has_clmul512(void);
 u32 tern_crc32_clmul128(u32 crc, void *dst, const void *src, size_t len, enum tern_crc kind);
 u32 tern_crc32_clmul256(u32 crc, void *dst, const void *src, size_t len, enum tern_crc kind);
 u32 tern_crc32_clmul512(u32 crc, void *dst, const void *src, size_t len, enum tern_crc kind);
+tern_crc32_after_t tern_crc32_clmul128_after, tern_crc32_clmul256_after, tern_crc32_clmul512_after;
 void tern_copy_avx(void *dst, const void *src, size_t len);
 #else
 static inline bool tern_vectors_begin(void) { return false; }

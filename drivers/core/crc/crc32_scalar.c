@@ -181,3 +181,15 @@ u32 tern_crc32_scalar(u32 crc, void *dst, const void *src, size_t len, enum tern
 	return dst ? chorba_run(crc, dst, src, len, true, TERN_CRC32C) :
 		     chorba_run(crc, NULL, src, len, false, TERN_CRC32C);
 }
+
+/* Returns the register after @head. */
+u32 tern_crc32_of_head(struct tern_crc_head head, enum tern_crc kind)
+{
+	return crc32_add_word(crc32_add_word(0, head.first, kind), head.second, kind);
+}
+
+u32 tern_crc32_scalar_after(struct tern_crc_head head, void *dst, const void *src, size_t len,
+			    enum tern_crc kind)
+{
+	return tern_crc32_scalar(tern_crc32_of_head(head, kind), dst, src, len, kind);
+}

@@ -40,7 +40,11 @@ static struct fold_constants constants[TERN_NR_CRCS] __ro_after_init __aligned(B
 typedef u32 fold_t(u32 crc, void *dst, const void *src, size_t len,
 		   const struct fold_constants *rows);
 
+typedef u32 fold_after_t(struct tern_crc_head head, void *dst, const void *src, size_t len,
+			 const struct fold_constants *rows);
+
 asmlinkage fold_t tern_crc32_fold16, tern_crc32_fold32, tern_crc32_fold64;
+asmlinkage fold_after_t tern_crc32_fold_after16, tern_crc32_fold_after32, tern_crc32_fold_after64;
 
 /* @len must be at least COPY_STEP. */
 asmlinkage void tern_copy_steps(void *dst, const void *src, size_t len);
@@ -152,6 +156,31 @@ u32 tern_crc32_clmul512(u32 crc, void *dst, const void *src, size_t len, enum te
 	if (len < 16 * BLOCK)
 		return tern_crc32_clmul256(crc, dst, src, len, kind);
 	return crc32_fold(tern_crc32_fold64, crc, dst, src, len, kind);
+}
+
+/* At a length that the loop cannot take as it is, the head goes through the tables. */
+u32 tern_crc32_clmul128_after(struct tern_crc_head head, void *dst, const void *src, size_t len,
+			      enum tern_crc kind)
+{
+	if (len % BLOCK || len < 4 * BLOCK)
+		return tern_crc32_clmul128(tern_crc32_of_head(head, kind), dst, src, len, kind);
+	return tern_crc32_fold_after16(head, dst, src, len, &constants[kind]);
+}
+
+u32 tern_crc32_clmul256_after(struct tern_crc_head head, void *dst, const void *src, size_t len,
+			      enum tern_crc kind)
+{
+	if (len % BLOCK || len < 8 * BLOCK)
+		return tern_crc32_clmul256(tern_crc32_of_head(head, kind), dst, src, len, kind);
+	return tern_crc32_fold_after32(head, dst, src, len, &constants[kind]);
+}
+
+u32 tern_crc32_clmul512_after(struct tern_crc_head head, void *dst, const void *src, size_t len,
+			      enum tern_crc kind)
+{
+	if (len % BLOCK || len < 16 * BLOCK)
+		return tern_crc32_clmul512(tern_crc32_of_head(head, kind), dst, src, len, kind);
+	return tern_crc32_fold_after64(head, dst, src, len, &constants[kind]);
 }
 
 /* At the length of a packet, a vector copy starts faster than the "rep movsb" of memcpy(). */

@@ -18,47 +18,46 @@
 #include <linux/libnvdimm.h>
 #include <linux/net.h>
 
-#include "key.h"
+#include "access.h"
 #include "odp.h"
-#include "../trace.h"
 
-/* A visitor runs under a lock that keeps @memory in place. An error from it ends the walk. */
-typedef int visitor_t(void *memory, u32 len, void *arg);
+/*
+ * A visitor runs under a lock that keeps @memory in place, and may copy with @variant. An error
+ * from the visitor ends the walk.
+ */
+typedef int visitor_t(void *memory, u32 len, const struct tern_crc32_variant *variant, void *arg);
 
 static visitor_t buffer_get_span_pages;
 
-static __always_inline bool key_grants_rights(const struct tern_key *key,
-					      const struct tern_buffer *buf,
-					      const struct ib_sge *sge)
+static __always_inline const struct tern_crc32_variant *buffer_begin(visitor_t *visit, u32 len)
 {
-	if (READ_ONCE(key->pd) != buf->pd || !key->valid || key->value != sge->lkey)
-		return false;
-	/* Only a peer may use a window, and a type 2 window only through the QP that bound it. */
-	if (key->kind >= TERN_KEY_WINDOW_1 && (!buf->qpn || (key->qpn && key->qpn != buf->qpn)))
-		return false;
-	return (key->access & buf->access) == buf->access;
+	return tern_crc32_begin(visit == buffer_get_span_pages ? 0 : len);
 }
 
-static bool key_grants_access(const struct tern_key *key, const struct tern_buffer *buf,
-			      const struct ib_sge *sge)
+static __always_inline int buffer_visit_one(void *memory, u32 len, visitor_t *visit, void *arg)
 {
-	return key_grants_rights(key, buf, sge) && tern_key_covers(key, sge->addr, sge->length);
+	const struct tern_crc32_variant *variant = buffer_begin(visit, len);
+	int err = visit(memory, len, variant, arg);
+
+	tern_crc32_end(variant);
+	return err;
 }
 
 static __always_inline int buffer_walk_blocks(const struct tern_backing *backing, u64 pos, u32 len,
 					      visitor_t *visit, void *arg)
 {
-	u64 size = BIT_ULL(backing->block_shift);
+	const struct tern_crc32_variant *variant = buffer_begin(visit, len);
 	int err = 0;
 
 	while (len && !err) {
-		u64 offset = pos & (size - 1);
-		u32 span = min_t(u64, len, size - offset);
+		u32 span = len;
+		void *memory = tern_blocks_span(backing, pos, &span);
 
-		err = visit(backing->blocks[pos >> backing->block_shift] + offset, span, arg);
+		err = visit(memory, span, variant, arg);
 		pos += span;
 		len -= span;
 	}
+	tern_crc32_end(variant);
 	return err;
 }
 
@@ -81,7 +80,7 @@ static int buffer_walk_odp_pages(struct tern_odp *odp, const struct tern_buffer 
 				tern_count(to_tern_device(buf->pd->device), TERN_PAGE_FAULTS);
 			return tern_pager_request(odp, buf->side, pos, end - pos, write);
 		}
-		err = visit(memory, span, arg);
+		err = buffer_visit_one(memory, span, visit, arg);
 		pos += span;
 		len -= span;
 	}
@@ -112,10 +111,11 @@ struct buffer_visit {
 	void *arg;
 };
 
-static int buffer_persist_span(void *memory, u32 len, void *arg)
+static int buffer_persist_span(void *memory, u32 len, const struct tern_crc32_variant *variant,
+			       void *arg)
 {
 	const struct buffer_visit *write = arg;
-	int err = write->visit(memory, len, write->arg);
+	int err = write->visit(memory, len, variant, write->arg);
 
 	arch_wb_cache_pmem(memory, len);
 	return err;
@@ -145,7 +145,7 @@ static int buffer_walk_null(const struct tern_backing *backing, bool write, u32 
 	while (len && !err) {
 		u32 span = min_t(u32, len, PAGE_SIZE);
 
-		err = visit(page, span, arg);
+		err = buffer_visit_one(page, span, visit, arg);
 		len -= span;
 	}
 	return err;
@@ -161,7 +161,7 @@ static noinline int buffer_walk_rare(const struct tern_key *key, const struct te
 	if (TERN_HAS_ODP && backing->type == TERN_BACKING_ON_DEMAND)
 		return buf->side ? buffer_walk_odp(key, buf, pos, len, end, visit, arg) : -EACCES;
 	if (backing->type == TERN_BACKING_MAPPED)
-		return visit((void *)(uintptr_t)pos, len, arg);
+		return buffer_visit_one((void *)(uintptr_t)pos, len, visit, arg);
 	if (backing->type == TERN_BACKING_PERSISTENT)
 		return buffer_walk_persistent(backing, write, pos, len, visit, arg);
 	return buffer_walk_null(backing, write, len, visit, arg);
@@ -178,7 +178,7 @@ static __always_inline int buffer_walk_backing(const struct tern_key *key,
 	if (likely(backing->type == TERN_BACKING_BLOCKS))
 		return buffer_walk_blocks(backing, start + offset, len, visit, arg);
 	if (backing->type == TERN_BACKING_KERNEL)
-		return visit((void *)(uintptr_t)(start + offset), len, arg);
+		return buffer_visit_one((void *)(uintptr_t)(start + offset), len, visit, arg);
 	/* Only pinned and kernel pages may be lent to the network, which keeps them for a while. */
 	if (visit == buffer_get_span_pages)
 		return -EACCES;
@@ -198,7 +198,7 @@ static __always_inline int buffer_walk_sge(const struct tern_buffer *buf, const 
 
 	lock = tern_key_lock(key);
 	spin_lock(lock);
-	if (key_grants_access(key, buf, sge))
+	if (tern_key_grants_access(key, buf, sge))
 		err = len ? buffer_walk_backing(key, buf, sge, offset, len, visit, arg) : 0;
 	spin_unlock(lock);
 	return err;
@@ -239,67 +239,59 @@ int tern_buffer_check(const struct tern_buffer *buf)
 }
 EXPORT_SYMBOL_GPL(tern_buffer_check);
 
-static void buffer_count_sent(const struct tern_buffer *buf, u32 offset, u32 len)
-{
-	if (!buf->side)
-		return;
-	atomic64_add(len, &buf->side->traffic.sent);
-	trace_tern_send(buf->side->qp, offset, len);
-}
-
-static void buffer_count_placed(const struct tern_buffer *buf, u32 offset, u32 len)
-{
-	if (!buf->side)
-		return;
-	atomic64_add(len, &buf->side->traffic.placed);
-	trace_tern_place(buf->side->qp, offset, len);
-}
-
 /* The progress of tern_buffer_read(). Spans and pieces need not end at the same bytes. */
 struct buffer_reader {
 	struct tern_piece *piece;	/* the piece that is being filled */
 	u32 done;			/* the bytes already stored in that piece */
 	enum tern_crc crc;
+	const struct tern_crc_head *head;	/* what precedes that piece, or NULL */
 };
 
-static __always_inline int buffer_read_span(void *memory, u32 len, void *arg)
+static __always_inline int buffer_read_span(void *memory, u32 len,
+					    const struct tern_crc32_variant *variant, void *arg)
 {
-	const struct tern_crc32_variant *variant = tern_crc32_begin(len);
 	struct buffer_reader *reader = arg;
+	const struct tern_crc_head *head = reader->head;
+	struct tern_piece *piece = reader->piece;
+	u32 done = reader->done;
 
 	while (len) {
-		struct tern_piece *piece = reader->piece;
-		u32 chunk = min(len, piece->len - reader->done);
-		void *to = piece->bytes + reader->done;
+		u32 chunk = min(len, piece->len - done);
+		void *to = piece->bytes + done;
 
-		if (reader->crc != TERN_NO_CRC)
+		if (head && !done)
+			piece->crc = variant->run_after(*head++, to, memory, chunk, reader->crc);
+		else if (reader->crc != TERN_NO_CRC)
 			piece->crc = variant->run(piece->crc, to, memory, chunk, reader->crc);
 		else
 			variant->copy(to, memory, chunk);
 		memory += chunk;
 		len -= chunk;
-		reader->done += chunk;
-		if (reader->done == piece->len) {
-			reader->piece++;
-			reader->done = 0;
+		done += chunk;
+		if (done == piece->len) {
+			piece++;
+			done = 0;
 		}
 	}
-	tern_crc32_end(variant);
+	reader->head = head;
+	reader->piece = piece;
+	reader->done = done;
 	return 0;
 }
 
-int tern_buffer_read(const struct tern_buffer *buf, u32 offset, struct tern_piece *pieces, u32 len,
-		     enum tern_crc crc)
+int tern_buffer_read_after(const struct tern_buffer *buf, u32 offset, struct tern_piece *pieces,
+			   const struct tern_crc_head *heads, u32 len, enum tern_crc crc)
 {
-	struct buffer_reader reader = { pieces, 0, crc };
-	int err = buf->bytes ? buffer_read_span((void *)buf->bytes + offset, len, &reader) :
-			       buffer_walk(buf, offset, len, buffer_read_span, &reader);
+	struct buffer_reader reader = { pieces, 0, crc, heads };
+	void *bytes = (void *)buf->bytes;
+	int err = bytes ? buffer_visit_one(bytes + offset, len, buffer_read_span, &reader) :
+			  buffer_walk(buf, offset, len, buffer_read_span, &reader);
 
 	if (likely(!err))
-		buffer_count_sent(buf, offset, len);
+		tern_buffer_count_sent(buf, offset, len);
 	return err;
 }
-EXPORT_SYMBOL_GPL(tern_buffer_read);
+EXPORT_SYMBOL_GPL(tern_buffer_read_after);
 
 /* The progress of tern_buffer_get_pages(). */
 struct page_list {
@@ -308,7 +300,8 @@ struct page_list {
 	u32 len;			/* the bytes in the entries filled so far */
 };
 
-static int buffer_get_span_pages(void *memory, u32 len, void *arg)
+static int buffer_get_span_pages(void *memory, u32 len, const struct tern_crc32_variant *variant,
+				 void *arg)
 {
 	struct page_list *list = arg;
 
@@ -340,7 +333,7 @@ u32 tern_buffer_get_pages(const struct tern_buffer *buf, u32 offset, u32 len, st
 	buffer_walk(buf, offset, len, buffer_get_span_pages, &list);
 	*count = list.next - vecs;
 	if (list.len)
-		buffer_count_sent(buf, offset, list.len);
+		tern_buffer_count_sent(buf, offset, list.len);
 	return list.len;
 }
 EXPORT_SYMBOL_GPL(tern_buffer_get_pages);
@@ -394,32 +387,34 @@ static void buffer_copy_in_order(u8 *to, const u8 *from, u32 len)
 	}
 }
 
-static __always_inline int buffer_write_span(void *memory, u32 len, void *arg)
+static __always_inline int buffer_write_span(void *memory, u32 len,
+					     const struct tern_crc32_variant *variant, void *arg)
 {
-	const struct tern_crc32_variant *variant = tern_crc32_begin(len);
 	struct buffer_writer *writer = arg;
+	const struct tern_piece *piece = writer->piece;
+	u32 done = writer->done;
 
+	writer->left -= len;
 	while (len) {
-		const struct tern_piece *piece = writer->piece;
-		u32 chunk = min(len, piece->len - writer->done);
-		const void *from = piece->bytes + writer->done;
+		u32 chunk = min(len, piece->len - done);
+		const void *from = piece->bytes + done;
 
-		writer->left -= chunk;
+		len -= chunk;
 		if (unlikely(writer->in_order))
 			buffer_copy_in_order(memory, from, chunk);
-		else if (writer->left)
+		else if (len || writer->left)
 			variant->copy(memory, from, chunk);
 		else
 			buffer_write_tail(variant, memory, from, chunk);
 		memory += chunk;
-		len -= chunk;
-		writer->done += chunk;
-		if (writer->done == piece->len) {
-			writer->piece++;
-			writer->done = 0;
+		done += chunk;
+		if (done == piece->len) {
+			piece++;
+			done = 0;
 		}
 	}
-	tern_crc32_end(variant);
+	writer->piece = piece;
+	writer->done = done;
 	return 0;
 }
 
@@ -461,7 +456,7 @@ int tern_buffer_write(const struct tern_buffer *buf, u32 offset, const struct te
 	}
 	err = err ?: buffer_walk(buf, offset, writer.left, buffer_write_span, &writer);
 	if (likely(!err))
-		buffer_count_placed(buf, offset, len);
+		tern_buffer_count_placed(buf, offset, len);
 	return err;
 }
 EXPORT_SYMBOL_GPL(tern_buffer_write);
@@ -474,7 +469,8 @@ struct buffer_update {
 	u64 *original;
 };
 
-static int buffer_update_word(void *memory, u32 len, void *arg)
+static int buffer_update_word(void *memory, u32 len, const struct tern_crc32_variant *variant,
+			      void *arg)
 {
 	struct buffer_update *update = arg;
 
@@ -513,8 +509,8 @@ int tern_buffer_flush(const struct tern_buffer *buf, bool whole_region)
 		return -EACCES;
 
 	spin_lock(&key->lock);
-	granted = whole_region ? key_grants_rights(key, buf, buf->sge) :
-				 key_grants_access(key, buf, buf->sge);
+	granted = whole_region ? tern_key_grants_rights(key, buf, buf->sge) :
+				 tern_key_grants_access(key, buf, buf->sge);
 	spin_unlock(&key->lock);
 
 	/* Every CPU sees the earlier writes before anyone can see the response to the flush. */

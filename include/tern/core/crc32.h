@@ -10,6 +10,7 @@
 #define TERN_CRC32_H
 
 #include <linux/types.h>
+#include <tern/compat.h>
 
 enum tern_crc {
 	TERN_CRC32,		/* Ethernet's polynomial: the ICRC of InfiniBand and RoCE */
@@ -19,6 +20,31 @@ enum tern_crc {
 	TERN_NO_CRC = TERN_NR_CRCS
 };
 
+/*
+ * The last 16 bytes of a header as two little-endian words, with the register so far added to them.
+ * Folding a header together with its payload costs far less than a pass through the tables.
+ */
+struct tern_crc_head {
+	u64 first;
+	u64 second;
+};
+
+/* Returns the head for the 16 bytes at @header, which follow the register @crc. */
+static inline struct tern_crc_head tern_crc_head16(u32 crc, const u8 *header)
+{
+	return (struct tern_crc_head) {
+		get_unaligned_le64(header) ^ crc, get_unaligned_le64(header + 8),
+	};
+}
+
+/* The same for 12 bytes. Zeros in front leave a register of zero as it is. */
+static inline struct tern_crc_head tern_crc_head12(u32 crc, const u8 *header)
+{
+	return (struct tern_crc_head) {
+		(u64)(get_unaligned_le32(header) ^ crc) << 32, get_unaligned_le64(header + 4),
+	};
+}
+
 /**
  * struct tern_crc32_variant - the routines for one kind of CPU, for any length
  * @name: the variant's name in the kernel log and in the benchmark
@@ -26,6 +52,7 @@ enum tern_crc {
  * @vectors: whether the variant uses the vector registers
  * @run: extends @crc by @len bytes at @src. If @dst is not NULL, it also copies the bytes there.
  *	The CRC then covers the bytes as stored at @dst, even if the source is changing.
+ * @run_after: as @run, for the bytes that follow @head
  * @copy: copies without a CRC
  */
 struct tern_crc32_variant {
@@ -33,6 +60,8 @@ struct tern_crc32_variant {
 	bool (*supported)(void);
 	bool vectors;
 	u32 (*run)(u32 crc, void *dst, const void *src, size_t len, enum tern_crc kind);
+	u32 (*run_after)(struct tern_crc_head head, void *dst, const void *src, size_t len,
+			 enum tern_crc kind);
 	void (*copy)(void *dst, const void *src, size_t len);
 };
 

@@ -94,17 +94,24 @@ struct tern_piece {
 };
 
 /**
- * tern_buffer_read() - copy out of a buffer
+ * tern_buffer_read_after() - copy out of a buffer
  * @buf: the buffer
  * @offset: the offset in @buf of the first byte to copy
  * @pieces: the destinations, which are filled in order
+ * @heads: for each piece, the head from which its CRC starts; or NULL to extend the piece's own
  * @len: the number of bytes to copy, over all of @pieces
  * @crc: the kind of CRC to extend in each piece, or TERN_NO_CRC
  *
  * Return: 0, -EACCES or -EAGAIN.
  */
-int tern_buffer_read(const struct tern_buffer *buf, u32 offset, struct tern_piece *pieces, u32 len,
-		     enum tern_crc crc);
+int tern_buffer_read_after(const struct tern_buffer *buf, u32 offset, struct tern_piece *pieces,
+			   const struct tern_crc_head *heads, u32 len, enum tern_crc crc);
+
+static inline int tern_buffer_read(const struct tern_buffer *buf, u32 offset,
+				   struct tern_piece *pieces, u32 len, enum tern_crc crc)
+{
+	return tern_buffer_read_after(buf, offset, pieces, NULL, len, crc);
+}
 
 /**
  * tern_buffer_get_pages() - take references to a buffer's pages, for a zero-copy send
@@ -141,6 +148,22 @@ static inline int tern_buffer_store(const struct tern_buffer *buf, u32 offset, c
 {
 	return tern_buffer_write(buf, offset, &(struct tern_piece) { (void *)bytes, len }, len);
 }
+
+/**
+ * tern_buffer_copy() - copy from one buffer straight into another
+ * @to: the destination
+ * @to_offset: the offset in @to at which the first byte is stored
+ * @from: the source
+ * @from_offset: the offset in @from of the first byte to copy
+ * @len: the number of bytes to copy
+ *
+ * The bytes are stored in no particular order. Only pinned and kernel memory is copied so.
+ *
+ * Return: whether all of the bytes were copied. If not, some of them may have been, and the caller
+ * uses tern_buffer_read() and tern_buffer_write(), which either succeed or find what is wrong.
+ */
+bool tern_buffer_copy(const struct tern_buffer *to, u32 to_offset, const struct tern_buffer *from,
+		      u32 from_offset, u32 len);
 
 enum tern_atomic_op {
 	TERN_FETCH_ADD,

@@ -14,6 +14,16 @@
 
 static u8 message[MAX_LEN + ALIGNMENTS], copy[MAX_LEN + ALIGNMENTS + 2];
 
+/* Takes the first 12 or 16 bytes as a head, by turns. */
+static u32 after_head(const struct tern_crc32_variant *variant, u8 *dst, const u8 *src, size_t len,
+		      enum tern_crc kind)
+{
+	size_t skip = len & 4 ? 12 : 16;
+
+	return variant->run_after((skip == 12 ? tern_crc_head12 : tern_crc_head16)(SEED, src),
+				  dst ? dst + skip : NULL, src + skip, len - skip, kind);
+}
+
 /* Checks every length at one alignment, and that no byte next to the destination is written. */
 static bool variant_is_correct(const struct tern_crc32_variant *variant, const u8 *src, u8 *dst,
 			       enum tern_crc kind)
@@ -28,6 +38,13 @@ static bool variant_is_correct(const struct tern_crc32_variant *variant, const u
 		    variant->run(SEED, dst, src, len, kind) != expected ||
 		    memcmp(dst, src, len) || dst[-1] || dst[len]) {
 			printf("%s is wrong for %zu bytes at %p\n", variant->name, len, src);
+			return false;
+		}
+		memset(dst, 0, len);
+		if (len >= 16 && (after_head(variant, NULL, src, len, kind) != expected ||
+				  after_head(variant, dst, src, len, kind) != expected ||
+				  memcmp(dst + 16, src + 16, len - 16) || dst[11] || dst[len])) {
+			printf("%s is wrong for %zu bytes with a head\n", variant->name, len);
 			return false;
 		}
 		memset(dst, 0, len);
