@@ -58,9 +58,11 @@ tern_udp-y := $(addprefix drivers/packet/udp/, \
 	frame.o nat.o port.o receive.o send.o)
 
 tern_ibta-y := $(addprefix drivers/ibta/, \
-	agreement.o cnp.o counters.o drop.o main.o multicast.o prediction.o receive.o unreliable.o \
-	verbs.o)
-tern_ibta-y += $(addprefix drivers/ibta/common/, backlog.o explain.o header.o message.o writer.o)
+	agreement.o cnp.o counters.o drop.o main.o multicast.o prediction.o receive.o unpack.o \
+	unreliable.o verbs.o)
+tern_ibta-y += $(addprefix drivers/ibta/common/, \
+	backlog.o explain.o header.o message.o wide.o writer.o)
+tern_ibta-y += $(addprefix drivers/ibta/rc/, direct.o width.o)
 tern_ibta-y += $(addprefix drivers/ibta/rc/, \
 	completer.o explain.o gbn_requester.o gbn_responder.o piggyback.o policy.o rd_atomic.o \
 	requester.o responder.o responses.o selective_completer.o selective_requester.o \
@@ -118,7 +120,7 @@ tern_kunit-y := $(addprefix tests/kunit/, \
 	header_test.o link_test.o long_window_test.o mpa_test.o mr_test.o network.o prediction_test.o \
 	rate_limit_test.o raw_test.o rc_test.o recovery_test.o rig.o rule_test.o \
 	sequence_test.o srd_mtu_test.o srd_window_test.o xrc_test.o)
-tern_kunit-y += tests/kunit/piggyback_test.o
+tern_kunit-y += tests/kunit/long_message_test.o tests/kunit/piggyback_test.o
 # The simulated networks carry a million packets. The rig runs the same code with KASAN.
 KASAN_SANITIZE_tests/kunit/network.o := n
 endif

@@ -70,10 +70,12 @@ static_assert(TERN_ECE_CONGESTION_WINDOW == TERN_FEATURE_CONGESTION);
 static u32 agreement_usable(const struct tern_qp *qp, u32 features)
 {
 	if (qp->type == IB_QPT_UC || !(features & TERN_FEATURE_SELECTIVE))
-		features &= ~TERN_SELECTIVE_FEATURES;
+		features &= ~(TERN_SELECTIVE_FEATURES | TERN_FEATURE_WIDE);
 	if (!(features & TERN_FEATURE_CONGESTION))
 		features &= ~TERN_FEATURE_LONG_WINDOW;
-	return features & TERN_FEATURE_BURSTS ? features : features & ~TERN_FEATURE_ID_TAGS;
+	if (!(features & TERN_FEATURE_BURSTS))
+		features &= ~(TERN_FEATURE_ID_TAGS | TERN_FEATURE_WIDE);
+	return features;
 }
 
 /* Returns a connected QP's options for ECE. A link layer that makes no offers always has bursts. */

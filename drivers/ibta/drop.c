@@ -30,6 +30,9 @@ static bool drop_is_straggler(u32 *last, const struct tern_packet *pkt)
 
 	if (pkt->traits & (TERN_RESPONSE | TERN_CONTROL))
 		return true;
+	/* A wide packet is never a retry. */
+	if (pkt->traits & TERN_WETH)
+		return true;
 	return (service == IB_OPCODE_RC || service == TERN_OPCODE_XRC) && !tern_is_retry(last, pkt);
 }
 
@@ -87,8 +90,8 @@ static struct tern_why drop_why(struct tern_hca_qp *q, const struct tern_inbound
 
 	if (av->management != !q->qp.qpn)
 		return TERN_WHY(MANAGEMENT_LANE, TERN_ADDRESS(av, sgid));
-	/* A SACK or a probe may be left over from before a change of recovery policy. */
-	if (pkt->traits & TERN_CONTROL && q->reliable)
+	/* A packet of an extension may be left over from before a reset or a change of policy. */
+	if (pkt->traits & (TERN_CONTROL | TERN_WETH) && q->reliable)
 		return TERN_NOTHING_WRONG;
 	return TERN_WHY(SERVICE_DIFFERS, TERN_ADDRESS(av, sgid), pkt->opcode, q->qp.type);
 }

@@ -16,7 +16,7 @@
 /* A packet's bytes apart from its payload, copied so that they cannot change. */
 struct envelope {
 	u8 header[TERN_MAX_HEADER_LEN];
-	u8 pad[3];
+	u8 pad[TERN_MAX_PAD];
 	u8 icrc[TERN_ICRC_LEN];
 	u32 header_len;
 	u32 pad_len;
@@ -60,8 +60,9 @@ static bool ibta_icrc_matches(struct tern_reader *reader, const struct envelope 
 			      u32 index)
 {
 	struct tern_inbound *in = &reader->in;
-	u32 crc = reader->hca->ops->rx_seed(in->arrival, len, index);
+	u32 crc;
 
+	reader->hca->ops->rx_seeds(in->arrival, len, index, 1, &crc);
 	crc = tern_crc32(crc, env->header, env->header_len);
 	crc = tern_pieces_crc(crc, in->pieces, in->piece_count, in->pkt.payload_len, TERN_CRC32);
 	if (env->pad_len)
@@ -128,7 +129,7 @@ static noinline bool ibta_packet_survives(struct tern_reader *reader, u32 len)
 static bool ibta_next_packet(struct tern_reader *reader)
 {
 	struct tern_inbound *in = &reader->in;
-	struct envelope env;
+	struct envelope env __uninitialized;
 
 	while (reader->next < reader->len) {
 		u32 len = min(reader->len - reader->next, in->arrival->packet_len);
@@ -149,13 +150,7 @@ static bool ibta_next_packet(struct tern_reader *reader)
 	return false;
 }
 
-static bool ibta_is_of_connection(const struct tern_qp *qp, const struct tern_av *av)
-{
-	return av->network == qp->av.network && av->bare_grh == qp->av.bare_grh &&
-	       tern_is_from_peer(qp, &av->sgid, &av->dgid);
-}
-
-/* Whether @pkt is a CNP, a SACK or a tail-loss probe that the QP accepts. */
+/* Whether @pkt, which is not of the QP's service, is a CNP or a packet of an agreed extension. */
 static bool ibta_takes_control(const struct tern_hca_qp *q, const struct tern_packet *pkt)
 {
 	if (pkt->opcode == TERN_OPCODE_CNP)
@@ -190,7 +185,7 @@ static __always_inline unsigned int ibta_check_packet(struct tern_hca_qp *q,
 	    !ibta_takes_other_pkey(q, pkt->pkey))
 		return TERN_RX_BAD_PKEY;
 	if (q->service != IB_OPCODE_UD) {
-		if (!ibta_is_of_connection(&q->qp, &in->arrival->av))
+		if (!tern_is_of_connection(&q->qp, &in->arrival->av))
 			return TERN_RX_WRONG_PEER;
 	} else if (pkt->qkey != q->qp.attr.qkey && q->qp.type != IB_QPT_SMI) {
 		return TERN_RX_BAD_QKEY;
@@ -242,6 +237,19 @@ static noinline void ibta_take_marks(struct tern_hca_qp *q, u32 traits, u32 pack
 		tern_cnp_owe(flow);
 }
 
+/* Delivers a CNP, or a packet of the extension for wide packets. */
+static noinline void ibta_deliver_extension(struct tern_reader *reader, struct tern_hca_qp *q)
+{
+	struct tern_inbound *in = &reader->in;
+
+	if (in->pkt.traits & TERN_WETH)
+		tern_receive_wide(reader, q);
+	else if (in->pkt.opcode == TERN_OPCODE_CNP)
+		tern_cnp_receive(q, &in->pkt);
+	else
+		tern_rc_receive_width(q, in);
+}
+
 /* Delivers a checked packet, and any middle packets of its message that follow it. */
 static __always_inline void ibta_deliver(struct tern_reader *reader, struct tern_hca_qp *q)
 {
@@ -249,14 +257,15 @@ static __always_inline void ibta_deliver(struct tern_reader *reader, struct tern
 	u32 traits = in->pkt.traits;
 	u32 first = in->index;
 
-	if (!(traits & TERN_RESPONSE))
+	if (in->pkt.opcode >= TERN_OPCODE_WIDTH_PROBE || in->pkt.opcode == TERN_OPCODE_CNP)
+		ibta_deliver_extension(reader, q);
+	else if (!(traits & TERN_RESPONSE))
 		ibta_deliver_request(q, in);
-	else if (unlikely(in->pkt.opcode == TERN_OPCODE_CNP))
-		tern_cnp_receive(q, &in->pkt);
 	else
 		q->req.ops->receive(q, in);
 
-	if (!(traits & TERN_LAST) && reader->next < reader->len)
+	reader->midway = !(traits & TERN_LAST);
+	if (!(traits & (TERN_LAST | TERN_WETH)) && reader->next < reader->len)
 		tern_receive_predicted(reader, q);
 	if (unlikely(in->arrival->congested))
 		ibta_take_marks(q, traits, in->index - first + 1);
@@ -303,7 +312,11 @@ static bool ibta_deliver_run(struct tern_reader *reader)
 		more = ibta_next_packet(reader);
 	} while (more && pkt->dest_qpn == qp->qpn && (pkt->traits & TERN_RESPONSE) == response &&
 		 !(pkt->ack_flags & TERN_ACK_CARRIED));
-	tern_side_progress(side);
+	if (reader->rest.open)
+		tern_keep_wide_rest(reader, to_hca_qp(qp), response);
+	/* Within a long message, one ACK or one slice can serve all the bursts of this softirq. */
+	if (!reader->midway || reader->in.arrival->av.local || !tern_task_run_next(&side->task))
+		tern_side_progress(side);
 	spin_unlock(&side->lock);
 	return more;
 }
@@ -366,6 +379,8 @@ void tern_hca_receive(struct tern_hca *hca, struct sk_buff *skb, u32 offset,
 	reader.gap = arrival->link_trailer_len + arrival->link_header_len;
 	reader.next = 0;
 	reader.id_shift = 0;
+	reader.midway = false;
+	reader.rest.open = false;
 	reader.at_risk = tern_packets_may_suffer(&hca->dev, TERN_INBOUND);
 	reader.mispredicted = reader.at_risk;
 	reader.in.arrival = arrival;

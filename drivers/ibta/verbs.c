@@ -201,6 +201,8 @@ static void ibta_qp_apply(struct tern_qp *qp, enum ib_qp_state next, int mask)
 
 	if (next == IB_QPS_RESET) {
 		tern_rc_release_ack(q);
+		tern_wide_free(q->req.flow);
+		tern_wide_free(q->resp.flow);
 		tern_flow_reset(q->req.flow);
 		tern_flow_reset(q->resp.flow);
 		ibta_qp_stop(qp, &qp->sq.side);
@@ -219,6 +221,8 @@ static void ibta_qp_apply(struct tern_qp *qp, enum ib_qp_state next, int mask)
 		tern_pacer_set_mtu(q->req.flow->pacer, tern_mtu(q));
 	if (mask & IB_QP_AV) {
 		tern_agreement_reset(q);
+		tern_wide_free(q->req.flow);
+		tern_wide_free(q->resp.flow);
 		tern_flow_set_av(q->req.flow, &qp->av, qp->qpn, attr->dest_qp_num);
 		tern_flow_set_av(q->resp.flow, &qp->av, qp->qpn, attr->dest_qp_num);
 		/* A link layer may switch extensions on with no agreement. */
@@ -284,6 +288,8 @@ static void ibta_qp_respond(struct tern_qp *qp)
 		tern_rc_respond(q);
 	else
 		tern_unreliable_respond(q);
+	if (q->resp.flow->wide && unlikely(q->resp.flow->wide->echo_owed))
+		tern_rc_echo_width(q);
 }
 
 #define RC_FAILURES	(BIT(IB_WC_RETRY_EXC_ERR) | BIT(IB_WC_REM_INV_REQ_ERR))

@@ -77,8 +77,9 @@ static u32 recovery_long_flight_size(const struct tern_recovery *r)
 static u32 recovery_flight_size(const struct tern_recovery *r)
 {
 	u32 window = tern_congestion_packets(&r->cc);
+	u32 share = r->long_flights ? window / 4 : window / 8;
 	u32 size = r->paths.parallel ? max(window / TERN_PATH_RING, min(window / 2, 4U)) :
-				       max(window / 8, min(window / 2, 16U));
+				       max(share, min(window / 2, 16U));
 
 	if (unlikely(tern_congestion_stretch(&r->cc)))
 		size = min(size, recovery_long_flight_size(r));

@@ -50,16 +50,17 @@ static u32 roce_icrc_of_headers(const struct tern_frame *frame, u32 len)
 	return tern_crc32(icrc_after_lrh, &masked, frame->len);
 }
 
-/* Returns the CRC register at the BTH of a burst's packet number @index, of @len bytes. */
-u32 roce_icrc_seed(struct tern_frame *frame, u32 len, u32 index)
+/* Gives the CRC register at the BTH for @count packets of @len bytes, from a burst's @index on. */
+void roce_icrc_seeds(struct tern_frame *frame, u32 len, u32 index, u32 count, u32 *seeds)
 {
-	u16 id = frame->id + index;
+	/* IPv6 has no ID, and an ID of 0 adds nothing. */
+	u16 id = frame->ipv6 ? 0 : frame->id + index, step = !frame->ipv6;
+	u32 crc;
 
 	if (frame->cached_len != len) {
 		frame->cached_len = len;
 		frame->cached_crc = roce_icrc_of_headers(frame, len);
 	}
-	if (frame->ipv6)
-		return frame->cached_crc;
-	return frame->cached_crc ^ icrc_of_ip_id[0][id >> 8] ^ icrc_of_ip_id[1][id & 0xff];
+	for (crc = frame->cached_crc; count--; id += step)
+		*seeds++ = crc ^ icrc_of_ip_id[0][id >> 8] ^ icrc_of_ip_id[1][id & 0xff];
 }

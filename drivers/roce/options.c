@@ -6,6 +6,7 @@
 
 struct roce_options roce_options __read_mostly = {
 	.bursts = true,
+	.wide_packets = true,
 	.selective_repeat = true,
 	.multipath = true,
 	.congestion_control = true,
@@ -33,6 +34,8 @@ module_param_named(roce_v1, roce_options.v1, bool, 0644);
 MODULE_PARM_DESC(roce_v1, "Give new links RoCE v1 GIDs too, which shifts the GID indices (default: N)");
 module_param_named(bursts, roce_options.bursts, bool, 0644);
 MODULE_PARM_DESC(bursts, "Agree on GSO bursts with Tern peers, for new QPs (default: Y)");
+module_param_named(wide_packets, roce_options.wide_packets, bool, 0644);
+MODULE_PARM_DESC(wide_packets, "Agree on packets that fill the interface's MTU, for new QPs (default: Y)");
 module_param_named(selective_repeat, roce_options.selective_repeat, bool, 0644);
 MODULE_PARM_DESC(selective_repeat, "Agree to resend only what is lost, for new QPs (default: Y)");
 module_param_named(multipath, roce_options.multipath, bool, 0644);
@@ -86,6 +89,7 @@ u32 roce_features(const struct tern_av *av)
 	if (av->bare_grh)
 		return 0;
 	return (READ_ONCE(roce_options.bursts) ? bursts : 0) |
+	       (READ_ONCE(roce_options.wide_packets) ? TERN_FEATURE_WIDE : 0) |
 	       (READ_ONCE(roce_options.selective_repeat) ? TERN_FEATURE_SELECTIVE : 0) |
 	       (READ_ONCE(roce_options.long_window) ? TERN_FEATURE_LONG_WINDOW : 0) |
 	       (READ_ONCE(roce_options.multipath) ? TERN_FEATURE_PATHS : 0) |

@@ -22,6 +22,7 @@
 struct roce_options {
 	bool v1;
 	bool bursts;
+	bool wide_packets;
 	bool selective_repeat;
 	bool multipath;
 	bool congestion_control;
@@ -128,7 +129,7 @@ u32 roce_features(const struct tern_av *av);
 
 /* icrc.c */
 void roce_icrc_init(void);
-u32 roce_icrc_seed(struct tern_frame *frame, u32 len, u32 index);
+void roce_icrc_seeds(struct tern_frame *frame, u32 len, u32 index, u32 count, u32 *seeds);
 
 /* port.c */
 extern const struct ib_device_ops roce_port_ops;
@@ -162,7 +163,8 @@ void roce_mcast_receive(struct tern_udp_port *port, struct sk_buff *skb, u32 off
 
 /* tx.c */
 void roce_open_flow(struct tern_flow *flow, u32 src_qpn, u32 dest_qpn);
-u32 roce_tx_seed(struct tern_flow *flow, u32 len, u32 index);
+u32 roce_widest_packet(struct tern_flow *flow, u32 path_mtu);
+void roce_tx_seeds(struct tern_flow *flow, u32 len, u32 index, u32 count, u32 *seeds);
 bool roce_v1_send(struct net_device *netdev, const u8 *mac, struct sk_buff *skb);
 bool roce_transmit(struct tern_flow *flow, struct sk_buff *skb, u32 packet_len, u32 count);
 
@@ -172,7 +174,7 @@ struct roce_binding *roce_rx_find_binding(struct tern_udp_port *port,
 struct roce_binding *roce_rx_find_qp_owner(struct roce_binding *guess, const struct sk_buff *skb,
 					   u32 offset, const union ib_gid *gid);
 void roce_receive(struct tern_udp_port *port, struct sk_buff *skb);
-u32 roce_rx_seed(struct tern_arrival *arrival, u32 len, u32 index);
+void roce_rx_seeds(struct tern_arrival *arrival, u32 len, u32 index, u32 count, u32 *seeds);
 void roce_describe(const struct tern_arrival *arrival, u32 len, u32 index,
 		   union rdma_network_hdr *grh, struct ib_wc *wc);
 

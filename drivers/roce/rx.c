@@ -104,10 +104,10 @@ void roce_receive(struct tern_udp_port *port, struct sk_buff *skb)
 	consume_skb(skb);
 }
 
-u32 roce_rx_seed(struct tern_arrival *arrival, u32 len, u32 index)
+void roce_rx_seeds(struct tern_arrival *arrival, u32 len, u32 index, u32 count, u32 *seeds)
 {
-	return roce_icrc_seed(&container_of(arrival, struct roce_arrival, arrival)->frame, len,
-			      index);
+	roce_icrc_seeds(&container_of(arrival, struct roce_arrival, arrival)->frame, len, index,
+			count, seeds);
 }
 
 static const struct roce_arrival *to_roce_arrival(const struct tern_arrival *arrival)

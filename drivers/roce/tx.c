@@ -15,9 +15,19 @@ void roce_open_flow(struct tern_flow *flow, u32 src_qpn, u32 dest_qpn)
 		flow->tclass |= INET_ECN_ECT_0;
 }
 
-u32 roce_tx_seed(struct tern_flow *flow, u32 len, u32 index)
+/* A program that has chosen a lower path MTU than the port's gets packets of that size. */
+u32 roce_widest_packet(struct tern_flow *flow, u32 path_mtu)
 {
-	return roce_icrc_seed(&to_tern_udp_flow(flow)->frame, len, index);
+	struct tern_udp_flow *uf = to_tern_udp_flow(flow);
+
+	if (path_mtu < ib_mtu_enum_to_int(roce_active_mtu(flow->link->dev)))
+		return 0;
+	return uf->route_mtu - min_t(u32, uf->route_mtu, uf->frame.len);
+}
+
+void roce_tx_seeds(struct tern_flow *flow, u32 len, u32 index, u32 count, u32 *seeds)
+{
+	roce_icrc_seeds(&to_tern_udp_flow(flow)->frame, len, index, count, seeds);
 }
 
 static struct net_device *roce_flow_source(const struct tern_flow *flow, struct net **net)

@@ -30,8 +30,9 @@ struct roce_cm_packet {
 
 static __le32 roce_cm_packet_icrc(const struct roce_cm_packet *packet, struct tern_frame *frame)
 {
-	u32 seed = roce_icrc_seed(frame, CM_PACKET_LEN, 0);
+	u32 seed;
 
+	roce_icrc_seeds(frame, CM_PACKET_LEN, 0, 1, &seed);
 	return tern_datagram_icrc(seed, packet->header, &packet->mad);
 }
 

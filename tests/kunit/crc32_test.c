@@ -35,6 +35,16 @@ static u32 run_variant(const struct tern_crc32_variant *variant, u32 crc, u8 *ds
 	return crc;
 }
 
+/* Takes the first 12 bytes as a head. */
+static u32 run_after_head(const struct tern_crc32_variant *variant, u32 crc, u8 *dst, const u8 *src,
+			  u32 len, enum tern_crc kind)
+{
+	variant = tern_crc32_begin_with(variant);
+	crc = variant->run_after(tern_crc_head12(crc, src), dst + 12, src + 12, len - 12, kind);
+	tern_crc32_end(variant);
+	return crc;
+}
+
 static void copy_with_variant(const struct tern_crc32_variant *variant, u8 *dst, const u8 *src,
 			      u32 len)
 {
@@ -69,6 +79,13 @@ static void check_variant(struct kunit *test, const struct tern_crc32_variant *v
 		KUNIT_ASSERT_EQ_MSG(test, run_variant(variant, seed, dst, src, len, kind), expected,
 				    "%s, copying %u bytes", variant->name, len);
 		KUNIT_ASSERT_EQ(test, memcmp(dst, message, len), 0);
+
+		if (len >= 12) {
+			memset(dst + 12, GUARD, len - 12);
+			KUNIT_ASSERT_EQ_MSG(test, run_after_head(variant, seed, dst, src, len, kind),
+					    expected, "%s, a head and %u bytes", variant->name, len);
+			KUNIT_ASSERT_EQ(test, memcmp(dst, message, len), 0);
+		}
 
 		memset(dst, GUARD, len);
 		copy_with_variant(variant, dst, src, len);

@@ -76,7 +76,7 @@ static void xrc_is_rc_with_an_xrceth_in_each_request(struct kunit *test)
 	}
 }
 
-static void knows_exactly_the_rc_uc_ud_and_control_opcodes(struct kunit *test)
+static void knows_exactly_the_standard_and_terns_own_opcodes(struct kunit *test)
 {
 	unsigned int opcode;
 
@@ -84,7 +84,9 @@ static void knows_exactly_the_rc_uc_ud_and_control_opcodes(struct kunit *test)
 		bool known = opcode <= 0x14 || opcode == 0x16 || opcode == 0x17 || opcode == 0x1c ||
 			     opcode == 0x1d || (opcode >= 0x20 && opcode <= 0x2b) ||
 			     opcode == 0x64 || opcode == 0x65 || opcode == 0x81 ||
-			     opcode == 0xc0 || opcode == 0xc1;
+			     (opcode >= 0xc0 && opcode <= 0xc3) || (opcode >= 0xe0 && opcode <= 0xe2) ||
+			     opcode == 0xe4 || (opcode >= 0xe6 && opcode <= 0xe8) || opcode == 0xea ||
+			     opcode == 0xee;
 
 		/* The case above has XRC's opcodes. */
 		if ((opcode & TERN_OPCODE_SERVICE) == TERN_OPCODE_XRC)
@@ -109,6 +111,7 @@ static void parses_what_it_builds(struct kunit *test)
 		pkt.solicited = below(&rnd, 2);
 		pkt.ack_request = below(&rnd, 2);
 		pkt.selective = below(&rnd, 2);
+		pkt.fill = below(&rnd, 8);
 		pkt.syndrome &= TERN_AETH_KIND | TERN_AETH_VALUE;
 		pkt.payload_len = pkt.traits & TERN_PAYLOAD ? below(&rnd, TERN_MAX_PAYLOAD + 1) : 0;
 		tern_header_build(&pkt, built);
@@ -128,7 +131,7 @@ static void accepted_packets_account_for_every_byte(struct kunit *test)
 	unsigned int round, accepted = 0;
 
 	for (round = 0; round < 100000; round++) {
-		u32 len = TERN_BTH_LEN + below(&rnd, round & 1 ? 64 : 5000);
+		u32 len = TERN_BTH_LEN + below(&rnd, round & 1 ? 64 : 10000);
 		struct tern_packet pkt;
 		u8 bth[TERN_BTH_LEN];
 
@@ -140,7 +143,7 @@ static void accepted_packets_account_for_every_byte(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, bth[1] & 0xf, 0);
 		KUNIT_ASSERT_EQ(test, tern_packet_len(&pkt), len);
 		KUNIT_ASSERT_LE(test, tern_header_len(pkt.traits), TERN_MAX_HEADER_LEN);
-		KUNIT_ASSERT_LE(test, pkt.payload_len, TERN_MAX_PAYLOAD);
+		KUNIT_ASSERT_LE(test, pkt.payload_len, pkt.opcode < 0xc2 ? 4096 : 9220);
 	}
 	KUNIT_EXPECT_GT(test, accepted, 1000);
 }
@@ -163,7 +166,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(puts_the_xrceth_before_the_other_headers),
 	KUNIT_CASE(puts_the_feth_between_the_xrceth_and_the_reth),
 	KUNIT_CASE(xrc_is_rc_with_an_xrceth_in_each_request),
-	KUNIT_CASE(knows_exactly_the_rc_uc_ud_and_control_opcodes),
+	KUNIT_CASE(knows_exactly_the_standard_and_terns_own_opcodes),
 	KUNIT_CASE(parses_what_it_builds),
 	KUNIT_CASE(accepted_packets_account_for_every_byte),
 	KUNIT_CASE(rnr_times_follow_the_table),

@@ -235,6 +235,49 @@ static void xrc_delivers_once_in_order_by_both_policies(struct kunit *test)
 	KUNIT_EXPECT_GT(test, rig_counter(rig, TERN_RNR_NAK_RETRY_ERR), 0);
 }
 
+/* Each link has another width, and so its packets start at other places in the path MTU. */
+static void run_wide_seeds(struct rig *rig, unsigned int seeds)
+{
+	static const u32 link_mtus[] = { 308, 372, 500, 1012 };
+
+	rig->stays_wide = true;
+	for (u32 i = 0; i < ARRAY_SIZE(link_mtus); i++) {
+		u64 wide = rig_counter(rig, TERN_SENT_WIDE_PKTS);
+
+		rig->link_mtu = link_mtus[i];
+		run_seeds(rig, seeds, SELECTIVE | TERN_FEATURE_BURSTS | TERN_FEATURE_WIDE);
+		KUNIT_EXPECT_GT(rig->test, rig_counter(rig, TERN_SENT_WIDE_PKTS), wide);
+	}
+}
+
+static void wide_packets_need_no_resend_wherever_bursts_end(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	for (rig->split = 0; rig->split <= 1000; rig->split += 500)
+		run_wide_seeds(rig, 1);
+	rig_use_xrc(rig);
+	rig->split = 200;
+	run_wide_seeds(rig, 1);
+	KUNIT_EXPECT_EQ(test, rig_counter(rig, TERN_RESENT_PKTS), 0);
+	KUNIT_EXPECT_EQ(test, rig_counter(rig, TERN_RX_MALFORMED), 0);
+}
+
+static void wide_packets_deliver_once_in_order_through_anything(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig->split = 300;
+	rig->lose = 30;
+	rig->damage = 20;
+	rig->repeat = 60;
+	rig->delay = 100;
+	run_wide_seeds(rig, 4);
+	KUNIT_EXPECT_GT(test, rig_counter(rig, TERN_SELECTIVE_RESENDS), 0);
+	KUNIT_EXPECT_GT(test, rig_counter(rig, TERN_RNR_NAK_RETRY_ERR), 0);
+	KUNIT_EXPECT_EQ(test, rig_counter(rig, TERN_LOCAL_ACK_TIMEOUT_ERR), 0);
+}
+
 static void a_qp_keeps_early_packets_when_the_device_has_no_room(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -297,6 +340,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(selective_repeat_needs_no_timeout_on_a_rough_wire),
 	KUNIT_CASE_SLOW(selective_repeat_delivers_once_in_order_through_anything),
 	KUNIT_CASE_SLOW(xrc_delivers_once_in_order_by_both_policies),
+	KUNIT_CASE_SLOW(wide_packets_need_no_resend_wherever_bursts_end),
+	KUNIT_CASE_SLOW(wide_packets_deliver_once_in_order_through_anything),
 	KUNIT_CASE(a_qp_keeps_early_packets_when_the_device_has_no_room),
 	KUNIT_CASE(silence_uses_each_retry_and_then_fails),
 	KUNIT_CASE(posts_with_interrupts_off),

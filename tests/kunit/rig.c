@@ -32,6 +32,7 @@ static enum ib_mtu active_mtu(struct tern_device *dev)
 
 static int resolve(struct tern_device *dev, const struct rdma_ah_attr *attr, struct tern_av *av)
 {
+	av->local = container_of(dev, struct rig_device, hca.dev)->rig->local;
 	return 0;
 }
 
@@ -43,26 +44,69 @@ static void leave_flow_be(struct tern_flow *flow)
 {
 }
 
-static u32 tx_seed(struct tern_flow *flow, u32 len, u32 index)
+static u32 widest_packet(struct tern_flow *flow, u32 path_mtu)
 {
-	return len;
+	return container_of(tern_flow_hca(flow), struct rig_device, hca)->rig->link_mtu;
 }
 
-static u32 rx_seed(struct tern_arrival *arrival, u32 len, u32 index)
+static void tx_seeds(struct tern_flow *flow, u32 len, u32 index, u32 count, u32 *seeds)
+{
+	memset32(seeds, len, count);
+}
+
+static void rx_seeds(struct tern_arrival *arrival, u32 len, u32 index, u32 count, u32 *seeds)
 {
 	struct rig *rig = container_of(arrival, struct rig_arrival, arrival)->rig;
 
-	if (rig->before_icrc)
+	for (u32 i = 0; i < count && rig->before_icrc; i++)
 		rig->before_icrc(rig);
-	return len;
+	memset32(seeds, len, count);
+}
+
+static bool happens(struct rig *rig, u32 in_1000)
+{
+	return below(&rig->rnd, 1000) < in_1000;
+}
+
+static void queue_part(struct rig *rig, struct sk_buff *skb, u32 from, u32 to)
+{
+	struct sk_buff *part = alloc_skb(to - from, GFP_ATOMIC);
+
+	if (!part)
+		return;
+	skb_copy_bits(skb, from, skb_put(part, to - from), to - from);
+	skb_shinfo(part)->gso_size = skb_shinfo(skb)->gso_size;
+	part->mark = skb->mark;
+	skb_queue_tail(&rig->wire, part);
+}
+
+static void queue_in_parts(struct rig *rig, struct sk_buff *skb, u32 packet_len)
+{
+	u32 from = 0;
+
+	for (u32 to = packet_len; to < skb->len; to += packet_len) {
+		if (happens(rig, rig->split)) {
+			queue_part(rig, skb, from, to);
+			from = to;
+		}
+	}
+	queue_part(rig, skb, from, skb->len);
+	consume_skb(skb);
 }
 
 static bool transmit(struct tern_flow *flow, struct sk_buff *skb, u32 packet_len, u32 count)
 {
+	struct rig *rig = container_of(tern_flow_hca(flow), struct rig_device, hca)->rig;
+
 	skb_orphan(skb);
 	skb_shinfo(skb)->gso_size = packet_len;
 	skb->mark = flow->entropy;
-	skb_queue_tail(&container_of(tern_flow_hca(flow), struct rig_device, hca)->rig->wire, skb);
+	if (rig->path_mtu && packet_len > rig->path_mtu)
+		kfree_skb(skb);
+	else if (rig->split)
+		queue_in_parts(rig, skb, packet_len);
+	else
+		skb_queue_tail(&rig->wire, skb);
 	return true;
 }
 
@@ -76,9 +120,10 @@ static const struct tern_hca_ops link_ops = {
 	.link.open_flow = open_flow,
 	.link.steer = leave_flow_be,
 	.link.close_flow = leave_flow_be,
-	.tx_seed = tx_seed,
+	.widest_packet = widest_packet,
+	.tx_seeds = tx_seeds,
 	.link.transmit = transmit,
-	.rx_seed = rx_seed,
+	.rx_seeds = rx_seeds,
 };
 
 static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
@@ -224,6 +269,30 @@ static void enter(struct rig *rig, struct rig_end *end, struct ib_qp_attr *attr,
 	KUNIT_ASSERT_EQ(rig->test, ib_modify_qp(end->qp, attr, IB_QP_STATE | mask), 0);
 }
 
+/* Does what a probe and its echo would. */
+static void widen_flow(struct tern_flow *flow)
+{
+	if (!flow->wide)
+		flow->wide = kzalloc_obj(*flow->wide, GFP_ATOMIC);
+	if (flow->wide) {
+		flow->wide->width = round_down(widest_packet(flow, 0) - TERN_WIDE_HEADER_LEN -
+					       TERN_ICRC_LEN, 32);
+		flow->wide->entropy = flow->entropy;
+	}
+}
+
+static void widen(struct rig *rig)
+{
+	struct tern_hca_qp *near = inside(rig, &rig->near), *far = inside(rig, &rig->far);
+
+	tern_qp_lock(&near->qp);
+	widen_flow(near->req.flow);
+	tern_qp_unlock(&near->qp);
+	tern_qp_lock(&far->qp);
+	widen_flow(far->resp.flow);
+	tern_qp_unlock(&far->qp);
+}
+
 static void connect_end(struct rig *rig, struct rig_end *end, u32 peer, u32 psn, u32 features)
 {
 	int requester = IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC;
@@ -256,6 +325,8 @@ void rig_connect(struct rig *rig, u32 psn, u32 features)
 	skb_queue_purge(&rig->wire);
 	connect_end(rig, &rig->near, rig->far.qp->qp_num, psn, features);
 	connect_end(rig, &rig->far, rig->near.qp->qp_num, psn, features);
+	if (rig->stays_wide)
+		widen(rig);
 }
 
 /*
@@ -291,11 +362,6 @@ void rig_post_receive(struct rig *rig, struct ib_recv_wr *wr)
 					      ib_post_recv(rig->far.qp, wr, NULL), 0);
 }
 
-static bool happens(struct rig *rig, u32 in_1000)
-{
-	return below(&rig->rnd, 1000) < in_1000;
-}
-
 /* Flips one bit of a packet, past the byte that the ICRC leaves out. */
 static void spoil_packets(struct rig *rig, struct sk_buff *skb)
 {
@@ -329,6 +395,8 @@ void rig_carry(struct rig *rig, struct sk_buff *skb)
 	}
 
 	if (!happens(rig, rig->lose)) {
+		if (rig->stays_wide)
+			widen(rig);
 		spoil_packets(rig, skb);
 		local_bh_disable();
 		rcu_read_lock();

@@ -37,6 +37,11 @@ struct rig {
 	struct rnd_state rnd;
 	u32 lose, repeat, delay, damage, mark;	/* in 1000 packets */
 	void (*before_icrc)(struct rig *rig);	/* is called for each packet that arrives */
+	u32 link_mtu;			/* the longest packet that the ends may send */
+	u32 path_mtu;			/* unless 0, the wire loses packets that are longer */
+	u32 split;			/* in 1000 packets: the wire ends a burst there */
+	bool stays_wide;		/* the ends forget no width, whatever is lost */
+	bool local;			/* the next connection is within the device */
 	bool times_out;			/* with selective repeat too, silence is that long */
 };
 

@@ -12,11 +12,11 @@ variants := $(addprefix $(core)/, crc32.c crc32_scalar.c $(if $(x86),copy_avx.S 
 empty := $(addprefix $(O)/empty/, tern/compat.h \
 	$(shell sed -nE 's,^.include <((linux|asm)/.*)>,\1,p' $(variants) | grep -vx linux/types.h | sort -u))
 
-CFLAGS := -O2 -Wall -Werror -mgeneral-regs-only -fno-strict-aliasing -z noexecstack \
+CFLAGS := -O2 -Wall -Werror -mgeneral-regs-only -fno-strict-aliasing -z noexecstack -no-pie \
 	-I$(O)/empty -I$(top)/include -I$(core) -include crc/kernel_shim.h \
 	-D'__aligned(n)=__attribute__((aligned(n)))' -D'EXPORT_SYMBOL_GPL(name)=' \
 	-D'SYM_FUNC_START(name)=.globl name; .balign 16; name:' -D'SYM_FUNC_END(name)=' -DRET=ret \
-	-DSYM_TYPED_FUNC_START=SYM_FUNC_START
+	-DSYM_TYPED_FUNC_START=SYM_FUNC_START -D'SYM_DATA_START_LOCAL(name)=name:' -D'SYM_DATA_END(name)='
 
 .PHONY: run check libraries
 

@@ -235,6 +235,8 @@ enum {
 	TERN_REASON_CONTROL_LENGTH_WRONG = 0x572,
 	/* the peer's response with opcode {opcode:x} has the invalid AETH syndrome {syndrome:x} */
 	TERN_REASON_SYNDROME_INVALID = 0x573,
+	/* the peer's wide packet of {length} bytes cannot start at byte {offset} of a path MTU */
+	TERN_REASON_WIDE_PACKET_INVALID = 0x574,
 	/* a request with opcode {opcode:x} and {length} bytes of payload cannot carry an ACK */
 	TERN_REASON_CARRIED_ACK_INVALID = 0x578,
 };

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * u32 tern_crc32_foldN(u32 crc, void *dst, const void *src, size_t len,
- *			const struct fold_constants *rows)
- * u32 tern_crc32_fold_afterN(struct tern_crc_head head, void *dst, const void *src, size_t len,
- *			      const struct fold_constants *rows)
+ * u32 tern_crc32_clmulN(u32 crc, void *dst, const void *src, size_t len, enum tern_crc kind)
+ * u32 tern_crc32_clmulN_after(struct tern_crc_head head, void *dst, const void *src, size_t len,
+ *			       enum tern_crc kind)
  *
- * A CRC by folding with carry-less multiplication, for vectors of N = 16, 32 and 64 bytes. If dst
- * is not NULL, the message is also copied there. len is a multiple of 16, and at least 4 * N.
- * The second function takes one more block, which comes before the message and is not copied.
+ * A CRC by folding with carry-less multiplication, for vectors of N = 128, 256 and 512 bits. These
+ * are a variant's run() and run_after(). Each width needs four of its vectors, and passes shorter
+ * data to the next narrower variant.
  *
  * The message is a polynomial over GF(2), in which addition is XOR. Its first bit has the highest
  * degree. The CRC is the remainder of message * x^32, divided by the generator polynomial P. So any
@@ -29,12 +28,13 @@
  *     The four folds are independent, which hides the latency of the multiplication.
  *  3. Fold the accumulators onto each other, the last onto each remaining vector of the message,
  *     and then its halves, down to one block.
- *  4. Fold that block onto each remaining block of the message in turn.
+ *  4. Fold that block onto each remaining block of the message in turn, and then onto any odd bytes.
  *  5. Divide the final block by P, with a Barrett reduction.
  *
  * crc32_x86.c derives the constants. Row n of them has the factors for a distance of 16 << n bytes.
  *
  * Vector registers 0 to 3 are the accumulators, 4 holds the factors, and 5 and 6 are scratch.
+ * Register 7 has the last 16 bytes of the message.
  */
 #include <linux/cfi_types.h>
 #include <linux/linkage.h>
@@ -48,6 +48,7 @@
 
 /* This row has the members "shorten" and "reciprocal". The next row has "polynomial". */
 #define BARRETT_ROW	5
+#define CONSTANTS_SIZE	(16 * (BARRETT_ROW + 2))
 
 /*
  * In these macros, "v" is the register prefix (xmm, ymm or zmm), and "size" is the bytes in such a
@@ -112,6 +113,19 @@
 .endif
 .endm
 
+/*
+ * Folds the block in xmm0 onto the message's last LEN % 16 bytes. The block and those bytes are cut
+ * anew into two blocks, of which the first begins with zeros and the second ends the message.
+ */
+.macro fold_odd_bytes
+	lea		shifts(%rip), %rax
+	vmovdqu		16(%rax, LEN), %xmm1
+	vpshufb		%xmm1, %xmm0, %xmm2
+	vpblendvb	%xmm1, %xmm7, %xmm2, %xmm2
+	vpshufb		(%rax, LEN), %xmm0, %xmm0
+	fold		xmm, 0, %xmm2
+.endm
+
 /* Step 5: computes the CRC of the block in xmm0, and returns it in eax. */
 .macro reduce
 	factors		xmm, BARRETT_ROW
@@ -135,6 +149,12 @@
  * factors for a distance of one vector, so the next two rows have those for two vectors and four.
  */
 .macro body v, size, row, copy
+	/* The bytes that this copies twice are copied again later, by the load that the CRC uses. */
+	vmovdqu		-16(SRC, LEN), %xmm7
+.if \copy
+	vmovdqu		%xmm7, -16(DST, LEN)
+.endif
+
 	/* SRC and DST move to where the main loop ends. AT counts up to 0, and later to LEN. */
 	mov		LEN, AT
 	and		$-4*\size, AT
@@ -192,15 +212,21 @@
 	factors		xmm, 0
 	fold		xmm, 0, %xmm1
 .endif
-	cmp		LEN, AT
+	mov		LEN, %rax
+	and		$-16, %rax
+	cmp		%rax, AT
 	je		4f
 3:
 	/* Step 4: at every width, register 4 now has the factors for one block. */
 	fold_in		xmm, \copy, 0, 0
 	add		$16, AT
-	cmp		LEN, AT
+	cmp		%rax, AT
 	jne		3b
 4:
+	and		$15, LEN
+	jz		8f
+	fold_odd_bytes
+8:
 	reduce
 .if \size >= 32
 	vzeroupper
@@ -217,48 +243,69 @@
 	body		\v, \size, \row, 0
 .endm
 
-.macro function v, size, row
+/* Points ROWS to the constants of the CRC whose kind is in a 32-bit register. */
+.macro find_rows kind
+	imul		$CONSTANTS_SIZE, \kind, %eax
+	lea		tern_crc32_constants(%rip), ROWS
+	add		%rax, ROWS
+.endm
+
+.macro function v, size, row, narrower
+	cmp		$4*\size, LEN
+	jb		\narrower
+	find_rows	%r8d
 	vmovd		CRC, %xmm5
 	bodies		\v, \size, \row
 .endm
 
 /* The head takes two registers, so the other arguments each arrive one register later. */
-.macro function_after v, size, row
+.macro function_after v, size, row, narrower
+	cmp		$4*\size, %r8
+	jb		\narrower
 	vmovq		%rdi, %xmm0
 	vpinsrq		$1, %rsi, %xmm0, %xmm0
 	mov		%rdx, DST
 	mov		%rcx, SRC
 	mov		%r8, LEN
-	mov		%r9, ROWS
+	find_rows	%r9d
 	vpclmulqdq	$0x00, (ROWS), %xmm0, %xmm5
 	vpclmulqdq	$0x11, (ROWS), %xmm0, %xmm0
 	vpxor		%xmm0, %xmm5, %xmm5
 	bodies		\v, \size, \row
 .endm
 
+	.section .rodata
+
+/* Any 16 of these bytes are a control for vpshufb that shifts a block, and fills it with zeros. */
+SYM_DATA_START_LOCAL(shifts)
+	.fill		16, 1, 0x80
+	.byte		0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+	.fill		16, 1, 0x80
+SYM_DATA_END(shifts)
+
 	.text
 
 /* These functions are called through a pointer, so each needs a CFI type and a landing pad. */
-SYM_TYPED_FUNC_START(tern_crc32_fold16)
-	function	xmm, 16, 0
-SYM_FUNC_END(tern_crc32_fold16)
+SYM_TYPED_FUNC_START(tern_crc32_clmul128)
+	function	xmm, 16, 0, tern_crc32_scalar
+SYM_FUNC_END(tern_crc32_clmul128)
 
-SYM_TYPED_FUNC_START(tern_crc32_fold_after16)
-	function_after	xmm, 16, 0
-SYM_FUNC_END(tern_crc32_fold_after16)
+SYM_TYPED_FUNC_START(tern_crc32_clmul128_after)
+	function_after	xmm, 16, 0, tern_crc32_scalar_after
+SYM_FUNC_END(tern_crc32_clmul128_after)
 
-SYM_TYPED_FUNC_START(tern_crc32_fold32)
-	function	ymm, 32, 1
-SYM_FUNC_END(tern_crc32_fold32)
+SYM_TYPED_FUNC_START(tern_crc32_clmul256)
+	function	ymm, 32, 1, tern_crc32_clmul128
+SYM_FUNC_END(tern_crc32_clmul256)
 
-SYM_TYPED_FUNC_START(tern_crc32_fold_after32)
-	function_after	ymm, 32, 1
-SYM_FUNC_END(tern_crc32_fold_after32)
+SYM_TYPED_FUNC_START(tern_crc32_clmul256_after)
+	function_after	ymm, 32, 1, tern_crc32_clmul128_after
+SYM_FUNC_END(tern_crc32_clmul256_after)
 
-SYM_TYPED_FUNC_START(tern_crc32_fold64)
-	function	zmm, 64, 2
-SYM_FUNC_END(tern_crc32_fold64)
+SYM_TYPED_FUNC_START(tern_crc32_clmul512)
+	function	zmm, 64, 2, tern_crc32_clmul256
+SYM_FUNC_END(tern_crc32_clmul512)
 
-SYM_TYPED_FUNC_START(tern_crc32_fold_after64)
-	function_after	zmm, 64, 2
-SYM_FUNC_END(tern_crc32_fold_after64)
+SYM_TYPED_FUNC_START(tern_crc32_clmul512_after)
+	function_after	zmm, 64, 2, tern_crc32_clmul256_after
+SYM_FUNC_END(tern_crc32_clmul512_after)

@@ -40,12 +40,35 @@ tern_crc32_after_t tern_crc32_scalar_after;
 
 /* crc32_x86.c */
 #ifdef CONFIG_X86_64
+#define FOLD_ROWS	5	/* distances from one block to four 64-byte vectors */
+
+/**
+ * struct fold_constants - the multipliers for one CRC, whose polynomial is P; all are bit-reflected
+ * @factors: row n folds a block forward by 16 << n bytes. It has one factor for the block's first
+ *	eight bytes and one for its last eight.
+ * @shorten: x^95 mod P, which reduces the last block from 128 bits to 96
+ * @reciprocal: the quotient of x^95 / P, for the Barrett reduction
+ * @polynomial: P without its x^32 term, for the Barrett reduction; then padding
+ *
+ * crc32_fold.S addresses this structure as rows of 16 bytes.
+ */
+struct fold_constants {
+	u64 factors[FOLD_ROWS][2];
+	u64 shorten;
+	u64 reciprocal;
+	u64 polynomial[2];
+};
+
+extern struct fold_constants tern_crc32_constants[TERN_NR_CRCS];
+
 void tern_crc32_x86_init(enum tern_crc kind);
 bool tern_vectors_begin(void);
 void tern_vectors_end(void);
 bool tern_crc32_has_clmul128(void);
 bool tern_crc32_has_clmul256(void);
 bool tern_crc32_has_clmul512(void);
+
+/* crc32_fold.S and copy_avx.S */
 u32 tern_crc32_clmul128(u32 crc, void *dst, const void *src, size_t len, enum tern_crc kind);
 u32 tern_crc32_clmul256(u32 crc, void *dst, const void *src, size_t len, enum tern_crc kind);
 u32 tern_crc32_clmul512(u32 crc, void *dst, const void *src, size_t len, enum tern_crc kind);

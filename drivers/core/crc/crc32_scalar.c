@@ -63,8 +63,36 @@ u32 tern_crc32(u32 crc, const void *src, size_t len)
 }
 EXPORT_SYMBOL_GPL(tern_crc32);
 
+/* x86 has an instruction for CRC-32C, which needs no vector register. */
+static __always_inline bool crc32c_has_instruction(void)
+{
+#ifdef CONFIG_X86_64
+	return boot_cpu_has(X86_FEATURE_XMM4_2);
+#else
+	return false;
+#endif
+}
+
+static __always_inline u32 crc32c_by_instruction(u64 crc, const u8 *p, size_t len)
+{
+#ifdef CONFIG_X86_64
+	for (; len >= 8; len -= 8, p += 8)
+		asm("crc32q %1, %0" : "+r" (crc) : "rm" (get_unaligned_le64(p)));
+	if (len >= 4) {
+		asm("crc32l %1, %k0" : "+r" (crc) : "rm" (get_unaligned_le32(p)));
+		len -= 4;
+		p += 4;
+	}
+	while (len--)
+		asm("crc32b %1, %k0" : "+r" (crc) : "qm" (*p++));
+#endif
+	return crc;
+}
+
 u32 tern_crc32c(u32 crc, const void *src, size_t len)
 {
+	if (crc32c_has_instruction())
+		return crc32c_by_instruction(crc, src, len);
 	return crc32_add_bytes(crc, src, len, TERN_CRC32C);
 }
 EXPORT_SYMBOL_GPL(tern_crc32c);

@@ -13,6 +13,7 @@
 #include "work.h"
 
 #define TASK_QUEUED	0
+#define TASK_NEXT	1	/* It is in &engine.next. */
 
 /* The tasklet yields to other softirqs after this many tasks. */
 #define TASKS_PER_SLICE	4
@@ -29,8 +30,9 @@ struct tern_share {
 
 /**
  * struct engine - one CPU's queue of tasks
- * @lock: guards @shares, @awake, and each share's tasks on this CPU
+ * @lock: guards @shares, @next, @awake, and each share's tasks on this CPU
  * @shares: the shares that have tasks, in the order of service
+ * @next: the tasks of tern_task_run_next()
  * @kernel: the share of kernel consumers and of Tern's own tasks
  * @awake: @tasklet will look at @shares again, so a new task need not schedule it
  * @tasklet: runs engine_run()
@@ -40,6 +42,7 @@ struct tern_share {
 struct engine {
 	spinlock_t lock; /* taken in any context */
 	struct list_head shares;
+	struct list_head next;
 	struct tern_share kernel;
 	bool awake;
 	struct tasklet_struct tasklet;
@@ -70,24 +73,39 @@ static struct tern_task *engine_dequeue(struct engine *engine)
 	return task;
 }
 
+static void engine_run_task(struct tern_task *task)
+{
+	clear_bit_unlock(TASK_QUEUED, &task->flags);
+	/*
+	 * A caller that still saw the bit set did not queue the task, so this run must see the work
+	 * that the caller left.
+	 */
+	smp_mb__after_atomic();
+	task->run(task);
+}
+
 static void engine_run(struct tasklet_struct *tasklet)
 {
 	struct engine *engine = from_tasklet(engine, tasklet, tasklet);
+	struct tern_task *task, *later;
 	unsigned int ran;
+	LIST_HEAD(next);
 
 	rcu_read_lock();
+	if (!list_empty(&engine->next)) {
+		spin_lock_irq(&engine->lock);
+		list_splice_init(&engine->next, &next);
+		spin_unlock_irq(&engine->lock);
+	}
+	list_for_each_entry_safe(task, later, &next, node) {
+		clear_bit(TASK_NEXT, &task->flags);
+		engine_run_task(task);
+	}
 	for (ran = 0; ran < TASKS_PER_SLICE; ran++) {
-		struct tern_task *task = engine_dequeue(engine);
-
+		task = engine_dequeue(engine);
 		if (!task)
 			break;
-		clear_bit_unlock(TASK_QUEUED, &task->flags);
-		/*
-		 * A caller that still saw the bit set did not queue the task, so this run must see
-		 * the work that the caller left.
-		 */
-		smp_mb__after_atomic();
-		task->run(task);
+		engine_run_task(task);
 	}
 	rcu_read_unlock();
 
@@ -129,6 +147,26 @@ void tern_task_schedule_on(struct tern_task *task, int cpu)
 }
 EXPORT_SYMBOL_GPL(tern_task_schedule_on);
 
+bool tern_task_run_next(struct tern_task *task)
+{
+	struct engine *engine = this_cpu_ptr(&engines);
+	unsigned long flags;
+
+	lockdep_assert_in_softirq();
+	if (test_bit(TASK_NEXT, &task->flags))
+		return true;
+	if (test_and_set_bit(TASK_QUEUED, &task->flags))
+		return false;
+
+	set_bit(TASK_NEXT, &task->flags);
+	spin_lock_irqsave(&engine->lock, flags);
+	list_add_tail(&task->node, &engine->next);
+	spin_unlock_irqrestore(&engine->lock, flags);
+	tasklet_schedule(&engine->tasklet);
+	return true;
+}
+EXPORT_SYMBOL_GPL(tern_task_run_next);
+
 void tern_task_kill(struct tern_task *task)
 {
 	might_sleep();
@@ -159,6 +197,7 @@ void __init tern_engine_init(void)
 
 		spin_lock_init(&engine->lock);
 		INIT_LIST_HEAD(&engine->shares);
+		INIT_LIST_HEAD(&engine->next);
 		INIT_LIST_HEAD(&engine->kernel.tasks);
 		tasklet_setup(&engine->tasklet, engine_run);
 		INIT_CSD(&engine->ipi, engine_wake, engine);

@@ -98,13 +98,15 @@ static void hca_close_flow(struct tern_flow *flow)
  * An address vector outlives a change of the port's LID, so each burst's first packet looks up the
  * source LID again. An SMP to the permissive LID also comes from the permissive LID.
  */
-static u32 hca_tx_seed(struct tern_flow *flow, u32 len, u32 index)
+static void hca_tx_seeds(struct tern_flow *flow, u32 len, u32 index, u32 count, u32 *seeds)
 {
 	struct hca_headers *cache = hca_flow_headers(flow);
 	u16 slid = FABRIC_PERMISSIVE_LID;
 
-	if (index)
-		return hca_icrc_seed(cache, len);
+	if (index) {
+		memset32(seeds, hca_icrc_seed(cache, len), count);
+		return;
+	}
 
 	if (!flow->av.management || fabric_av(&flow->av)->dlid != FABRIC_PERMISSIVE_LID)
 		slid = fabric_lid(fabric_hca_port(&flow->link->dev->ibdev)->endport,
@@ -113,7 +115,7 @@ static u32 hca_tx_seed(struct tern_flow *flow, u32 len, u32 index)
 		cache->headers.slid = cpu_to_be16(slid);
 		cache->len = 0;
 	}
-	return hca_icrc_seed(cache, len);
+	memset32(seeds, hca_icrc_seed(cache, len), count);
 }
 
 static bool hca_transmit(struct tern_flow *flow, struct sk_buff *skb, u32 packet_len, u32 count)
@@ -129,9 +131,11 @@ static bool hca_transmit(struct tern_flow *flow, struct sk_buff *skb, u32 packet
 				&hca_flow_headers(flow)->headers);
 }
 
-static u32 hca_rx_seed(struct tern_arrival *arrival, u32 len, u32 index)
+static void hca_rx_seeds(struct tern_arrival *arrival, u32 len, u32 index, u32 count, u32 *seeds)
 {
-	return hca_icrc_seed(&container_of(arrival, struct hca_arrival, arrival)->cache, len);
+	struct hca_headers *cache = &container_of(arrival, struct hca_arrival, arrival)->cache;
+
+	memset32(seeds, hca_icrc_seed(cache, len), count);
 }
 
 /* The GRH is rebuilt from the addresses, since a datagram that was looped back never had one. */
@@ -198,8 +202,8 @@ const struct tern_hca_ops fabric_hca_transport_ops = {
 	.link.close_flow = hca_close_flow,
 	.link.transmit = hca_transmit,
 	.active_mtu = hca_active_mtu,
-	.tx_seed = hca_tx_seed,
-	.rx_seed = hca_rx_seed,
+	.tx_seeds = hca_tx_seeds,
+	.rx_seeds = hca_rx_seeds,
 	.describe = hca_describe,
 	.violated = hca_violated,
 	.join_group = hca_join_group,

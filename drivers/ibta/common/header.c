@@ -78,10 +78,15 @@ u32 tern_opcode_traits(u8 opcode)
 		return traits & (TERN_SEND | TERN_WRITE) && !(traits & TERN_IETH) ? traits : 0;
 	case IB_OPCODE_UD:
 		return (traits & ~TERN_IMMDT) == (SEND_DATA | ONLY) ? traits | TERN_DETH : 0;
+	case TERN_OPCODE_WIDE:
+		/* Of the extended headers, only a WRITE's RETH can be in a wide packet. */
+		return traits & TERN_PAYLOAD && !(traits & TERN_ATOMIC) &&
+		       (traits & ~TERN_RETH) < TERN_DETH ? traits | TERN_WETH : 0;
 	default:
-		if (opcode == TERN_OPCODE_CNP || opcode == TERN_OPCODE_SACK)
+		if (opcode == TERN_OPCODE_CNP || opcode == TERN_OPCODE_SACK ||
+		    opcode == TERN_OPCODE_WIDTH_ECHO)
 			return CONTROL | TERN_RESPONSE;
-		return opcode == TERN_OPCODE_PROBE ? CONTROL : 0;
+		return opcode == TERN_OPCODE_PROBE || opcode == TERN_OPCODE_WIDTH_PROBE ? CONTROL : 0;
 	}
 }
 
@@ -97,6 +102,17 @@ static void header_put64(u8 **at, u64 value)
 	*at += sizeof(value);
 }
 
+/* Returns the BTH's last word. */
+static u32 header_sequence(const struct tern_packet *pkt)
+{
+	u32 word = (pkt->ack_request ? TERN_BTH_ACK_REQ : 0) |
+		   (pkt->selective ? TERN_BTH_SELECTIVE : 0) | tern_ack_load(pkt->ack_flags, pkt->psn);
+
+	if (pkt->traits & TERN_WETH)
+		return word | FIELD_PREP(TERN_BTH_WIDE_FILL, pkt->fill);
+	return pkt->takes_wide ? word | TERN_BTH_TAKES_WIDE : word;
+}
+
 void tern_header_build(const struct tern_packet *pkt, u8 *header)
 {
 	bool cnp = pkt->opcode == TERN_OPCODE_CNP;
@@ -106,9 +122,7 @@ void tern_header_build(const struct tern_packet *pkt, u8 *header)
 		       (pkt->solicited ? BTH0_SOLICITED : 0) |
 		       FIELD_PREP(BTH0_PAD, -pkt->payload_len) | pkt->pkey);
 	header_put32(&header, (cnp ? BTH1_BECN : 0) | (pkt->dest_qpn & NUMBER));
-	header_put32(&header, (pkt->ack_request ? TERN_BTH_ACK_REQ : 0) |
-		       (pkt->selective ? TERN_BTH_SELECTIVE : 0) |
-		       tern_ack_load(pkt->ack_flags, pkt->psn));
+	header_put32(&header, header_sequence(pkt));
 	if (likely(traits < TERN_DETH))
 		return;
 
@@ -118,6 +132,8 @@ void tern_header_build(const struct tern_packet *pkt, u8 *header)
 	}
 	if (traits & TERN_XRCETH)
 		header_put32(&header, pkt->srqn & NUMBER);
+	if (traits & TERN_WETH)
+		header_put32(&header, FIELD_PREP(TERN_WETH_OFFSET, pkt->grain) | (pkt->srqn & NUMBER));
 	if (traits & TERN_FETH)
 		header_put32(&header, FIELD_PREP(FETH_TYPE, pkt->flush_type) |
 			     FIELD_PREP(FETH_LEVEL, pkt->flush_level));
@@ -144,6 +160,22 @@ void tern_header_build(const struct tern_packet *pkt, u8 *header)
 		header_put32(&header, pkt->msn & NUMBER);
 }
 
+void tern_middle_init(struct tern_middle *middle, const struct tern_packet *pkt, u32 mtu_shift)
+{
+	u32 grain_shift = ilog2(TERN_MAX_PAYLOAD) - mtu_shift;
+	u32 first = FIELD_PREP(BTH0_OPCODE, pkt->opcode) | BTH0_MIGRATED | pkt->pkey;
+
+	*middle = (struct tern_middle) {
+		.base = swab64((u64)first << 32 | (pkt->dest_qpn & NUMBER)) | TERN_BTH_VARIANT_MASK,
+		.sequence = pkt->selective ? TERN_BTH_SELECTIVE : 0,
+		.srqn = pkt->traits & (TERN_XRCETH | TERN_WETH) ? pkt->srqn & NUMBER : 0,
+		.position = pkt->psn << 8 | (pkt->traits & TERN_WETH ? pkt->grain << grain_shift : 0),
+		.step = pkt->payload_len / TERN_WIDE_GRAIN << grain_shift,
+		.grain_shift = grain_shift,
+		.len = tern_middle_header_len(pkt->traits),
+	};
+}
+
 static u32 header_get32(const u8 **at)
 {
 	*at += sizeof(u32);
@@ -159,7 +191,7 @@ static u64 header_get64(const u8 **at)
 bool tern_header_parse_base(struct tern_packet *pkt, const u8 *bth, u32 len)
 {
 	u32 first = header_get32(&bth), second = header_get32(&bth), third = header_get32(&bth);
-	u32 overhead;
+	u32 overhead, most;
 
 	tern_packet_set_opcode(pkt, FIELD_GET(BTH0_OPCODE, first));
 	pkt->solicited = first & BTH0_SOLICITED;
@@ -169,12 +201,20 @@ bool tern_header_parse_base(struct tern_packet *pkt, const u8 *bth, u32 len)
 	pkt->selective = third & TERN_BTH_SELECTIVE;
 	pkt->ack_flags = tern_ack_load_flags(third);
 	pkt->psn = third & TERN_BTH_PSN;
+	pkt->takes_wide = third & TERN_BTH_TAKES_WIDE;
 
 	overhead = tern_header_len(pkt->traits) + FIELD_GET(BTH0_PAD, first) + TERN_ICRC_LEN;
+	most = pkt->traits & TERN_PAYLOAD ? TERN_MAX_PAYLOAD : 0;
+	if (pkt->opcode >= TERN_OPCODE_WIDTH_PROBE)
+		most = TERN_MAX_WIDE_PAYLOAD + TERN_XRCETH_LEN;
+	if (pkt->traits & TERN_WETH) {
+		pkt->fill = FIELD_GET(TERN_BTH_WIDE_FILL, third);
+		overhead += pkt->fill * TERN_WIDE_GRAIN;
+	}
 	if (!pkt->traits || first & BTH0_VERSION || len % 4 || len < overhead)
 		return false;
 	pkt->payload_len = len - overhead;
-	return pkt->payload_len <= (pkt->traits & TERN_PAYLOAD ? TERN_MAX_PAYLOAD : 0);
+	return pkt->payload_len <= most;
 }
 
 void tern_header_parse_extensions(struct tern_packet *pkt, const u8 *at)
@@ -187,6 +227,12 @@ void tern_header_parse_extensions(struct tern_packet *pkt, const u8 *at)
 	}
 	if (traits & TERN_XRCETH)
 		pkt->srqn = header_get32(&at) & NUMBER;
+	if (traits & TERN_WETH) {
+		u32 weth = header_get32(&at);
+
+		pkt->grain = FIELD_GET(TERN_WETH_OFFSET, weth);
+		pkt->srqn = weth & NUMBER;
+	}
 	if (traits & TERN_FETH) {
 		u32 feth = header_get32(&at);
 

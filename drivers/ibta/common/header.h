@@ -7,11 +7,14 @@
 #include <linux/types.h>
 #include <rdma/ib_pack.h>
 #include <tern/compat.h>
+#include <tern/core/crc32.h>
 
 #define TERN_BTH_LEN		12
 #define TERN_XRCETH_LEN		4
 #define TERN_MAX_HEADER_LEN	44
 #define TERN_MAX_PAYLOAD	4096
+#define TERN_MAX_WIDE_PAYLOAD	9216
+#define TERN_RETH_LEN		16
 #define TERN_ICRC_LEN		4
 #define TERN_MIN_PACKET_LEN	(TERN_BTH_LEN + TERN_ICRC_LEN)
 
@@ -25,6 +28,8 @@
 #define TERN_BTH_SEQUENCE	8
 #define TERN_BTH_ACK_REQ	BIT(31)
 #define TERN_BTH_SELECTIVE	BIT(30)	/* Reserved, unless selective repeat is agreed. */
+#define TERN_BTH_WIDE_FILL	GENMASK(29, 27)	/* In a wide packet: more padding, in grains. */
+#define TERN_BTH_TAKES_WIDE	BIT(29)	/* In a READ request: the response may be wide. */
 #define TERN_BTH_ACK_FLAGS	GENMASK(26, 24)	/* Reserved too; see &enum tern_ack_flag. */
 #define TERN_BTH_PSN		GENMASK(23, 0)
 
@@ -44,10 +49,22 @@ enum tern_ack_flag {
 #define TERN_OPCODE_SERVICE	GENMASK(7, 5)
 #define TERN_OPCODE_XRC		0xa0
 
-/* RoCE's CNP, and two manufacturer-specific opcodes: Tern's SACK and tail-loss probe. */
+/*
+ * A wide packet has this in place of its service, and a WETH after its BTH. The WETH is an XRCETH
+ * whose first byte says where in the PSN's payload the packet starts, in grains.
+ */
+#define TERN_OPCODE_WIDE	0xe0
+#define TERN_WIDE_HEADER_LEN	16
+#define TERN_WIDE_GRAIN		16U
+#define TERN_WETH_OFFSET	GENMASK(31, 24)
+#define TERN_MAX_PAD		(7 * TERN_WIDE_GRAIN + 3)
+
+/* RoCE's CNP, and Tern's own control packets, whose opcodes are manufacturer-specific. */
 #define TERN_OPCODE_CNP		0x81
 #define TERN_OPCODE_SACK	0xc0
 #define TERN_OPCODE_PROBE	0xc1
+#define TERN_OPCODE_WIDTH_PROBE	0xc2
+#define TERN_OPCODE_WIDTH_ECHO	0xc3
 
 /* What an opcode means. From TERN_DETH on, the traits are extended headers, in wire order. */
 enum tern_trait {
@@ -71,6 +88,7 @@ enum tern_trait {
 	TERN_IMMDT	= BIT(16),
 	TERN_IETH	= BIT(17),
 	TERN_CARRIED	= BIT(18),	/* Only a sender sets this; see tern_packet_load_ack(). */
+	TERN_WETH	= BIT(19),	/* It has the XRCETH's place. */
 };
 
 /* The AETH's syndrome: a kind, and a credit count, RNR time or NAK code. */
@@ -98,6 +116,8 @@ struct tern_packet {
 	bool selective;
 	u8 syndrome;
 	u8 ack_flags;
+	bool takes_wide : 1;
+	u8 mtu_shift : 4;	/* Of the QP that sends the packet; not on the wire. */
 	u16 pkey;
 	u32 traits;
 	u32 dest_qpn;
@@ -109,6 +129,8 @@ struct tern_packet {
 	u32 msn;
 	u8 flush_type;
 	u8 flush_level;
+	u8 grain;		/* The WETH's offset. */
+	u8 fill;		/* The grains of padding in a wide packet. */
 	u64 addr;
 	u64 swap_add;
 	u64 compare;
@@ -148,7 +170,7 @@ static inline bool tern_packet_is_acknowledge(const struct tern_packet *pkt)
 /* The length of the headers that every packet of a message has, and so of a middle packet's. */
 static inline u32 tern_middle_header_len(u32 traits)
 {
-	return TERN_BTH_LEN + (traits & TERN_XRCETH ? TERN_XRCETH_LEN : 0);
+	return TERN_BTH_LEN + (traits & (TERN_XRCETH | TERN_WETH) ? TERN_XRCETH_LEN : 0);
 }
 
 static inline u32 tern_header_len(u32 traits)
@@ -156,7 +178,7 @@ static inline u32 tern_header_len(u32 traits)
 	if (likely(traits < TERN_DETH))
 		return TERN_BTH_LEN;
 	return tern_middle_header_len(traits) + (traits & (TERN_DETH | TERN_ATOMIC_ACK) ? 8 : 0) +
-	       (traits & TERN_RETH ? 16 : 0) + (traits & TERN_ATOMIC_ETH ? 28 : 0) +
+	       (traits & TERN_RETH ? TERN_RETH_LEN : 0) + (traits & TERN_ATOMIC_ETH ? 28 : 0) +
 	       (traits & (TERN_FETH | TERN_AETH | TERN_IMMDT | TERN_IETH) ? 4 : 0) +
 	       (traits & TERN_CARRIED ? TERN_CARRIED_LEN : 0);
 }
@@ -181,40 +203,58 @@ static inline void tern_packet_load_ack(struct tern_packet *pkt, u32 load)
 		pkt->traits |= TERN_CARRIED;
 }
 
+static inline u32 tern_pad_len(const struct tern_packet *pkt)
+{
+	return (-pkt->payload_len & 3) + (pkt->traits & TERN_WETH ? pkt->fill * TERN_WIDE_GRAIN : 0);
+}
+
 /* The length of a packet from the start of its BTH to the end of its ICRC. */
 static inline u32 tern_packet_len(const struct tern_packet *pkt)
 {
-	return tern_header_len(pkt->traits) + round_up(pkt->payload_len, 4) + TERN_ICRC_LEN;
+	return tern_header_len(pkt->traits) + pkt->payload_len + tern_pad_len(pkt) + TERN_ICRC_LEN;
 }
 
 void tern_header_build(const struct tern_packet *pkt, u8 *header);
 
-/* Builds a middle packet's headers like @model, but with another PSN and no request for an ACK. */
-static inline void tern_header_repeat(u8 *bth, const u8 *model, u32 len, u32 psn)
-{
-	u32 mode = get_unaligned_be32(model + TERN_BTH_SEQUENCE) & TERN_BTH_SELECTIVE;
-
-	memcpy(bth, model, TERN_BTH_SEQUENCE);
-	put_unaligned_be32(mode | (psn & TERN_BTH_PSN), bth + TERN_BTH_SEQUENCE);
-	if (len > TERN_BTH_LEN)
-		memcpy(bth + TERN_BTH_LEN, model + TERN_BTH_LEN, TERN_XRCETH_LEN);
-}
-
-/*
- * Whether a middle packet's headers, of @len bytes, are @model with the PSN @psn. The flags beside
- * the PSN are not compared.
+/**
+ * struct tern_middle - the headers of a middle packet, from which the next packet's follow
+ * @base: the BTH's first two words as the ICRC sees them, read as a little-endian number
+ * @sequence: the BTH's last word without its PSN
+ * @srqn: the SRQ number in the XRCETH or the WETH
+ * @position: the PSN, followed by 8 bits that are a fraction of the path MTU
+ * @step: what each packet adds to @position
+ * @grain_shift: turns that fraction into the WETH's offset
+ * @len: the length of the headers
  */
-static inline bool tern_header_follows(const u8 *bth, const u8 *model, u32 len, u32 psn)
+struct tern_middle {
+	u64 base;
+	u32 sequence;
+	u32 srqn;
+	u32 position;
+	u32 step;
+	u32 grain_shift;
+	u32 len;
+};
+
+#define TERN_BTH_VARIANT_MASK	(0xffULL << TERN_BTH_VARIANT_BYTE * BITS_PER_BYTE)
+
+/* Starts from @pkt, which must have no other extended header than an XRCETH or a WETH. */
+void tern_middle_init(struct tern_middle *middle, const struct tern_packet *pkt, u32 mtu_shift);
+
+/* Returns the next two words of the headers, which follow @middle->base, in the same form. */
+static inline u64 tern_middle_rest(const struct tern_middle *middle)
 {
-	return get_unaligned((const u64 *)bth) == get_unaligned((const u64 *)model) &&
-	       !((get_unaligned_be32(bth + TERN_BTH_SEQUENCE) ^ psn) & TERN_BTH_PSN) &&
-	       (len == TERN_BTH_LEN || get_unaligned((const u32 *)(bth + TERN_BTH_LEN)) ==
-				       get_unaligned((const u32 *)(model + TERN_BTH_LEN)));
+	u32 weth = middle->position << 24 >> (middle->grain_shift & 7);
+
+	return swab64((u64)(middle->sequence | middle->position >> 8) << 32 | weth | middle->srqn);
 }
 
-static inline bool tern_bth_asks_for_ack(const u8 *bth)
+/* Returns the CRC's head for headers of @len bytes that follow the register @seed. */
+static inline struct tern_crc_head tern_middle_head(u32 seed, u64 base, u64 rest, u32 len)
 {
-	return get_unaligned_be32(bth + TERN_BTH_SEQUENCE) & TERN_BTH_ACK_REQ;
+	if (len == TERN_BTH_LEN)
+		return (struct tern_crc_head) { (base ^ seed) << 32, base >> 32 | rest << 32 };
+	return (struct tern_crc_head) { base ^ seed, rest };
 }
 
 /* Parses the BTH of a packet of @len bytes. Returns false if the packet cannot be valid. */

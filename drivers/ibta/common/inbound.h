@@ -54,6 +54,14 @@ struct tern_prediction {
 	u32 offset;
 };
 
+/* Whether @prediction starts with a packet that has these headers. */
+static inline bool tern_prediction_covers(const struct tern_prediction *prediction, u8 opcode,
+					  u32 psn, u32 srqn)
+{
+	return prediction->opcode == opcode && !((prediction->psn ^ psn) & TERN_BTH_PSN) &&
+	       (!(tern_opcode_traits(opcode) & TERN_XRCETH) || prediction->srqn == srqn);
+}
+
 /* Copies the payload into registered memory. Returns what tern_buffer_write() does. */
 static inline int tern_inbound_place(const struct tern_inbound *in, const struct tern_buffer *buf,
 				     u32 offset)

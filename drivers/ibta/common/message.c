@@ -3,6 +3,7 @@
 #include <tern_reasons/inject.h>
 
 #include "message.h"
+#include "wide.h"
 
 /* A responder need not send an ACK unless asked, so a long message asks at this interval. */
 #define ACK_INTERVAL	32
@@ -98,6 +99,45 @@ u32 tern_message_send(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 		}
 	}
 	return index - first;
+}
+
+/*
+ * Like tern_message_send(), in wide packets of @width bytes. A last packet that has an extended
+ * header stays a standard one.
+ */
+u32 tern_message_send_wide(struct tern_hca_qp *q, struct tern_burst *burst,
+			   struct tern_send_wqe *wqe, u32 psn, u32 count, u32 width)
+{
+	const u8 *operations = opcodes[wqe->opcode];
+	struct tern_buffer buf = tern_send_buffer(&q->qp, wqe);
+	u32 first = psn - wqe->psn;
+	bool ends = first + count == wqe->packets;
+	bool apart = ends && operations[LAST] != tern_operation_at(operations[MIDDLE], false, true);
+	struct tern_run run = {
+		.operation = operations[MIDDLE], .first = !first, .last = ends && !apart,
+		.offset = first << q->mtu_shift, .width = width,
+	};
+	struct tern_packet pkt;
+	int err;
+
+	if (count - apart < 2 || wqe->spoiled)
+		return tern_message_send(q, burst, wqe, psn, count);
+
+	message_fill_operands(&pkt, q, wqe);
+	pkt.psn = psn;
+	pkt.solicited = run.last && wqe->flags & IB_SEND_SOLICITED &&
+			wqe->opcode != IB_WR_RDMA_WRITE;
+	pkt.ack_request = !apart;
+	pkt.ack_flags = run.last ? tern_ack_load_flags(q->req.ack_load) : 0;
+	run.len = run.last ? wqe->length - run.offset : (count - apart) << q->mtu_shift;
+
+	err = tern_wide_send(q, burst, &pkt, &buf, &run);
+	if (unlikely(err)) {
+		if (err != -EAGAIN)
+			tern_send_fail_buffer(q, wqe);
+		return run.len >> q->mtu_shift;
+	}
+	return apart ? count - 1 + tern_message_send(q, burst, wqe, psn + count - 1, 1) : count;
 }
 
 /* Completes the receive, after adding to @completion what the message's last packet says. */

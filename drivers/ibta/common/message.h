@@ -8,6 +8,8 @@
 
 u32 tern_message_send(struct tern_hca_qp *q, struct tern_burst *burst, struct tern_send_wqe *wqe,
 		      u32 psn, u32 count);
+u32 tern_message_send_wide(struct tern_hca_qp *q, struct tern_burst *burst,
+			   struct tern_send_wqe *wqe, u32 psn, u32 count, u32 width);
 enum tern_request_error tern_message_receive(struct tern_hca_qp *q, const struct tern_inbound *in);
 bool tern_message_predict(struct tern_hca_qp *q, struct tern_prediction *prediction);
 void tern_message_placed(struct tern_hca_qp *q, u32 count, bool ack_request);

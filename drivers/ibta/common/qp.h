@@ -94,6 +94,13 @@ static inline bool tern_is_from_peer(const struct tern_qp *qp, const union ib_gi
 	return tern_gid_equal(from, &qp->av.dgid) && tern_gid_equal(to, &qp->av.sgid);
 }
 
+/* Whether a packet with the addresses @av belongs to the QP's connection. */
+static inline bool tern_is_of_connection(const struct tern_qp *qp, const struct tern_av *av)
+{
+	return av->network == qp->av.network && av->bare_grh == qp->av.bare_grh &&
+	       tern_is_from_peer(qp, &av->sgid, &av->dgid);
+}
+
 /* Starts a packet to the QP's peer, with no flags and no payload. */
 static inline void tern_packet_init(struct tern_packet *pkt, const struct tern_hca_qp *q)
 {
@@ -101,6 +108,8 @@ static inline void tern_packet_init(struct tern_packet *pkt, const struct tern_h
 	pkt->ack_request = false;
 	pkt->selective = false;
 	pkt->ack_flags = 0;
+	pkt->takes_wide = false;
+	pkt->mtu_shift = q->mtu_shift;
 	pkt->pkey = READ_ONCE(*q->pkey);
 	pkt->dest_qpn = q->qp.attr.dest_qp_num;
 	pkt->payload_len = 0;

@@ -9,9 +9,10 @@
 /* Returns the ICRC's register after the headers, and adds the ID tag if that is agreed. */
 static u32 ibta_header_crc(struct tern_flow *flow, u8 *header, u32 header_len, u32 len, u32 index)
 {
-	u32 crc = tern_flow_hca(flow)->ops->tx_seed(flow, len, index);
 	u8 variant = header[TERN_BTH_VARIANT_BYTE];
+	u32 crc;
 
+	tern_flow_hca(flow)->ops->tx_seeds(flow, len, index, 1, &crc);
 	header[TERN_BTH_VARIANT_BYTE] = 0xff;
 	crc = tern_crc32(crc, header, header_len);
 	if (flow->features & TERN_FEATURE_ID_TAGS)
@@ -27,48 +28,90 @@ void tern_seal_packet(struct tern_flow *flow, u8 *packet, u32 len)
 	put_unaligned_le32(~ibta_header_crc(flow, packet, covered, len, 0), packet + covered);
 }
 
-/* Writes all the headers, then all the payloads with one check of the key, then the ICRCs. */
-static int ibta_write_packets(struct tern_burst *burst, u8 *at, const struct tern_packet *pkt,
-			      u32 count, const struct tern_buffer *buf, u32 offset)
+/* Writes a packet of any kind. A packet that stays within its device needs no ICRC. */
+static int ibta_write_packet(struct tern_burst *burst, u8 *at, const struct tern_packet *pkt,
+			     u32 len, const struct tern_buffer *buf, u32 offset)
 {
-	u32 header_len = tern_header_len(pkt->traits), pad = -pkt->payload_len & 3;
-	u32 len = header_len + pkt->payload_len + pad + TERN_ICRC_LEN, i;
-	u32 stride = burst->flow->link_header_len + len + burst->flow->link_trailer_len;
-	/* Zeroing this array would cost more than the rest of a small packet does. */
-	struct tern_piece payloads[TERN_BATCH_PACKETS] __uninitialized;
-	/* A packet that stays within its device needs no ICRC. */
+	u32 header_len = tern_header_len(pkt->traits), pad = tern_pad_len(pkt);
+	struct tern_piece payload = { at + header_len, pkt->payload_len };
 	bool wire = !burst->flow->av.local;
 
 	tern_header_build(pkt, at);
-	for (i = 0; i < count; i++) {
-		u8 *header = at + i * stride;
-		u32 crc = 0;
-
-		if (i)
-			tern_header_repeat(header, at, header_len, pkt->psn + i);
-		if (wire)
-			crc = ibta_header_crc(burst->flow, header, header_len, len,
-					      burst->count + i);
-		payloads[i] = (struct tern_piece) { header + header_len, pkt->payload_len, crc };
-	}
-
-	if (pkt->payload_len) {
-		int err = tern_buffer_read(buf, offset, payloads, count * pkt->payload_len,
+	if (wire)
+		payload.crc = ibta_header_crc(burst->flow, at, header_len, len, burst->count);
+	if (payload.len) {
+		int err = tern_buffer_read(buf, offset, &payload, payload.len,
 					   wire ? TERN_CRC32 : TERN_NO_CRC);
 
 		if (err)
 			return err;
 	}
-
-	for (i = 0; i < count; i++) {
-		u8 *end = payloads[i].bytes + pkt->payload_len;
-
-		if (pad) {
-			memset(end, 0, pad);
-			payloads[i].crc = tern_crc32(payloads[i].crc, end, pad);
-		}
-		put_unaligned_le32(~payloads[i].crc, end + pad);
+	at = payload.bytes + payload.len;
+	if (pad) {
+		memset(at, 0, pad);
+		payload.crc = tern_crc32(payload.crc, at, pad);
 	}
+	put_unaligned_le32(~payload.crc, at + pad);
+	return 0;
+}
+
+/* The packets of a batch. Zeroing these arrays would cost as much as a packet does. */
+struct batch {
+	u32 seeds[TERN_BATCH_PACKETS];
+	struct tern_crc_head heads[TERN_BATCH_PACKETS];
+	struct tern_piece payloads[TERN_BATCH_PACKETS];
+};
+
+/* Writes the headers of a batch. @tag is the first packet's IPv4 ID, and @tag_mask may be 0. */
+static __always_inline void batch_write_headers(struct batch *batch, u32 count, u8 *at, u32 stride,
+						struct tern_middle middle, u32 payload_len, u8 tag,
+						u8 tag_mask)
+{
+	struct tern_piece *payload = batch->payloads;
+	struct tern_crc_head *head = batch->heads;
+
+	for (const u32 *seed = batch->seeds, *end = seed + count; seed < end; at += stride) {
+		u64 rest = tern_middle_rest(&middle);
+
+		/* Without an extended header, the payload overwrites the last four bytes. */
+		put_unaligned_le64(middle.base, at);
+		put_unaligned_le64(rest, at + sizeof(u64));
+		at[TERN_BTH_VARIANT_BYTE] = tag++ & tag_mask;
+		*head++ = tern_middle_head(*seed++, middle.base, rest, middle.len);
+		payload->bytes = at + middle.len;
+		payload++->len = payload_len;
+		middle.position += middle.step;
+	}
+}
+
+/* Writes all the headers, then all the payloads with one check of the key, then the ICRCs. */
+static noinline int ibta_write_middles(struct tern_burst *burst, u8 *at,
+				       const struct tern_packet *pkt, u32 len, u32 count,
+				       const struct tern_buffer *buf, u32 offset)
+{
+	struct tern_flow *flow = burst->flow;
+	u32 stride = flow->link_header_len + len + flow->link_trailer_len;
+	struct batch batch __uninitialized;
+	bool wire = !flow->av.local;
+	struct tern_middle middle;
+	int err;
+
+	if (wire)
+		tern_flow_hca(flow)->ops->tx_seeds(flow, len, burst->count, count, batch.seeds);
+	else
+		memset32(batch.seeds, 0, count);
+	tern_middle_init(&middle, pkt, pkt->mtu_shift);
+	batch_write_headers(&batch, count, at, stride, middle, pkt->payload_len,
+			    flow->ip_id + burst->count,
+			    flow->features & TERN_FEATURE_ID_TAGS ? TERN_BTH_ID_TAG : 0);
+
+	err = tern_buffer_read_after(buf, offset, batch.payloads, wire ? batch.heads : NULL,
+				     count * pkt->payload_len, wire ? TERN_CRC32 : TERN_NO_CRC);
+	if (err)
+		return err;
+	at += len - TERN_ICRC_LEN;
+	for (const struct tern_piece *payload = batch.payloads; count--; payload++, at += stride)
+		put_unaligned_le32(wire ? ~payload->crc : 0, at);
 	return 0;
 }
 
@@ -92,8 +135,8 @@ static noinline void ibta_commit_at_risk(struct tern_burst *burst, const struct 
 int tern_burst_add_batch(struct tern_burst *burst, const struct tern_packet *pkt, u32 count,
 			 const struct tern_buffer *buf, u32 offset)
 {
-	u32 len = burst->flow->link_header_len + tern_packet_len(pkt) +
-		  burst->flow->link_trailer_len;
+	u32 packet_len = tern_packet_len(pkt), before = burst->flow->link_header_len;
+	u32 len = before + packet_len + burst->flow->link_trailer_len;
 	bool at_risk = tern_packets_may_suffer(burst->flow->link->dev, TERN_OUTBOUND);
 	u8 *at;
 	int err;
@@ -104,7 +147,8 @@ int tern_burst_add_batch(struct tern_burst *burst, const struct tern_packet *pkt
 	if (!at)
 		return 1;
 
-	err = ibta_write_packets(burst, at + burst->flow->link_header_len, pkt, count, buf, offset);
+	err = count > 1 ? ibta_write_middles(burst, at + before, pkt, packet_len, count, buf, offset) :
+			  ibta_write_packet(burst, at + before, pkt, packet_len, buf, offset);
 	if (err)
 		return err;
 	if (at_risk)
@@ -112,4 +156,20 @@ int tern_burst_add_batch(struct tern_burst *burst, const struct tern_packet *pkt
 	else
 		tern_burst_commit(burst, len, count);
 	return count;
+}
+
+void tern_burst_send_zeros(struct tern_burst *burst, const struct tern_packet *pkt)
+{
+	u32 len = tern_packet_len(pkt), count = 1;
+	u8 *at;
+
+	tern_burst_flush(burst);
+	at = tern_burst_reserve(burst, len, &count);
+	if (!at)
+		return;
+	memset(at, 0, len);
+	tern_header_build(pkt, at);
+	tern_seal_packet(burst->flow, at, len);
+	tern_burst_commit(burst, len, count);
+	tern_burst_flush(burst);
 }

@@ -10,8 +10,8 @@
 #include "header.h"
 
 /* The limits of a batch. The receiver reads its payloads twice, so they should fit the L1 cache. */
-#define TERN_BATCH_PACKETS	16U
-#define TERN_BATCH_BYTES	17000U
+#define TERN_BATCH_PACKETS	24U
+#define TERN_BATCH_BYTES	32768U
 
 static inline u32 tern_batch_limit(u32 packet_len)
 {
@@ -20,7 +20,7 @@ static inline u32 tern_batch_limit(u32 packet_len)
 
 /*
  * Adds from 1 to @count packets, and returns how many. Only middle packets that ask for no ACK may
- * be added as a batch: each is like @pkt, with the next PSN. Their payloads follow each other from
+ * be added as a batch: each is like @pkt, but further on. Their payloads follow each other from
  * @offset in @buf.
  *
  * If the payloads cannot be read, this adds nothing and returns the error of tern_buffer_read(). A
@@ -28,6 +28,9 @@ static inline u32 tern_batch_limit(u32 packet_len)
  */
 int tern_burst_add_batch(struct tern_burst *burst, const struct tern_packet *pkt, u32 count,
 			 const struct tern_buffer *buf, u32 offset);
+
+/* Sends a packet whose payload is zeros, in a burst of its own. The link has no headers for it. */
+void tern_burst_send_zeros(struct tern_burst *burst, const struct tern_packet *pkt);
 
 /* This is the transport's &tern_link.seal. */
 void tern_seal_packet(struct tern_flow *flow, u8 *packet, u32 len);

@@ -14,6 +14,9 @@ static u32 gbn_read_end(const struct tern_hca_qp *q, const struct tern_send_wqe 
 {
 	u32 packets = min(TERN_WINDOW_BYTES / 4U >> q->mtu_shift, TERN_WINDOW_MAX_SINGLE / 2);
 
+	/* Within a device, only each response's first and last packets have a cost of their own. */
+	if (q->qp.av.local)
+		packets = TERN_WINDOW_BYTES / 2U >> q->mtu_shift;
 	return min(round_down(index, packets) + packets, wqe->packets);
 }
 

@@ -150,9 +150,15 @@ void tern_rc_receive_request(struct tern_hca_qp *q, const struct tern_inbound *i
 		q->resp.ops->receive(q, in);
 }
 
-/* Whether @pkt is a SACK or a tail-loss probe, and the QP is ready for such a packet. */
+/* Whether @pkt belongs to one of Tern's extensions, and the QP is ready for such a packet. */
 bool tern_rc_takes_control(const struct tern_hca_qp *q, const struct tern_packet *pkt)
 {
+	const struct tern_flow *flow = pkt->traits & TERN_RESPONSE ? q->req.flow : q->resp.flow;
+
+	if (pkt->traits & TERN_WETH)
+		return flow->wide;
+	if (pkt->opcode == TERN_OPCODE_WIDTH_PROBE || pkt->opcode == TERN_OPCODE_WIDTH_ECHO)
+		return flow->features & TERN_FEATURE_WIDE;
 	if (pkt->opcode == TERN_OPCODE_SACK)
 		return q->req.selective;
 	return pkt->opcode == TERN_OPCODE_PROBE && q->takes_selective && pkt->selective;

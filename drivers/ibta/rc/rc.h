@@ -14,6 +14,7 @@
 #include "piggyback.h"
 #include "requester.h"
 #include "responder.h"
+#include "width.h"
 
 /* policy.c */
 void tern_rc_stop_requester(struct tern_hca_qp *q);

@@ -5,8 +5,10 @@
  */
 #include <tern/packet/pacer.h>
 
+#include "direct.h"
 #include "piggyback.h"
 #include "requester.h"
+#include "width.h"
 
 /* Returns the work request that has next_psn, and starts a new one if need be; or NULL. */
 static struct tern_send_wqe *rc_next_wqe(struct tern_hca_qp *q)
@@ -118,11 +120,14 @@ void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 		tern_burst_resend(burst, psn, 1);
 		tern_count_resent(&q->qp.sq.side, 1);
 	}
+	pkt.takes_wide = tern_rc_width(q, psn, count);
 	if (unlikely(twice)) {
 		pkt.ack_request = false;
 		tern_burst_add(burst, &pkt, &buf);
 	}
 	tern_burst_add(burst, &pkt, &buf);
+	if (!pkt.takes_wide)
+		tern_rc_seek_width(q, burst, count);
 }
 
 /* Sends up to @count packets of a SEND or WRITE from @psn on, and returns how many it sent. */
@@ -130,21 +135,29 @@ u32 tern_rc_send_data(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 		      u32 psn, u32 count)
 {
 	struct tern_requester *req = &q->req;
+	u32 allowed, width, copied = 0;
 	bool piggyback;
-	u32 allowed;
 
 	if (psn != req->unsent_psn)
 		tern_burst_resend(burst, psn, min(count, req->unsent_psn - psn));
 	allowed = min(count, burst->budget);
+	if (tern_direct_suits(req->flow, wqe->length))
+		copied = tern_direct_request(q, burst, wqe, psn, &allowed);
 	piggyback = tern_piggyback_may_apply(q) && psn == req->unsent_psn &&
 		    psn + allowed == wqe->psn + wqe->packets;
 	req->ack_load = piggyback ? tern_piggyback_load(q, wqe, allowed) : 0;
-	count = tern_message_send(q, burst, wqe, psn, allowed);
+	width = tern_rc_width(q, psn, allowed);
+	if (width)
+		count = tern_message_send_wide(q, burst, wqe, psn, allowed, width);
+	else
+		count = copied + tern_message_send(q, burst, wqe, psn + copied, allowed - copied);
 	req->cut_short = count < allowed;
 	if (unlikely(req->cut_short))
 		tern_piggyback_unload(q, req->ack_load);
 	else if (piggyback)
 		tern_piggyback_follow(q, burst, wqe);
+	if (!width)
+		tern_rc_seek_width(q, burst, count);
 	req->paging = req->cut_short;
 	if (psn != req->unsent_psn)
 		tern_count_resent(&q->qp.sq.side, min(count, req->unsent_psn - psn));

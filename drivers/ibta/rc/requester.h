@@ -58,6 +58,23 @@ bool tern_rc_check_syndrome(struct tern_hca_qp *q, const struct tern_packet *pkt
 void tern_rc_responses_placed(struct tern_hca_qp *q, u32 count);
 bool tern_rc_predict_responses(struct tern_hca_qp *q, struct tern_prediction *prediction);
 
+/* Describes the middle packets that a QP's requester or responder expects next. */
+static inline bool tern_rc_predict(struct tern_hca_qp *q, bool responses,
+				   struct tern_prediction *prediction)
+{
+	return responses ? tern_rc_predict_responses(q, prediction) :
+			   tern_message_predict(q, prediction);
+}
+
+/* The payloads of @count of those packets have been placed. */
+static inline void tern_rc_placed(struct tern_hca_qp *q, bool responses, u32 count, bool ack_request)
+{
+	if (responses)
+		q->req.ops->responses_placed(q, count);
+	else
+		tern_message_placed(q, count, ack_request);
+}
+
 /* requester.c */
 
 /* Sends a work request's packets from next_psn on. Returns how many PSNs they take. */

@@ -17,6 +17,7 @@
  * @repeated: the request was a duplicate
  * @sent: the last packet has been sent at least once
  * @copy: it is not in the history, but allocated for selective repeat; it takes the path @entropy
+ * @wide: the requester takes the response in wide packets
  * @entropy: the path that the request came by
  * @first: the index of the first packet that the latest request asked for
  * @next: the index of the next packet to send
@@ -34,6 +35,7 @@ struct tern_response {
 	bool repeated : 1;
 	bool sent : 1;
 	bool copy : 1;
+	bool wide : 1;
 	u16 entropy;
 	u32 first;
 	u32 next;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The RC responder's queue of READ and atomic responses, and the sending of their packets. */
+#include "../common/wide.h"
+#include "direct.h"
 #include "responder.h"
 
 static struct tern_response *rc_first_response(struct tern_responder *resp)
@@ -64,6 +66,36 @@ static u8 rc_response_operation(const struct tern_hca_qp *q, const struct tern_r
 	return last ? IB_OPCODE_RDMA_READ_RESPONSE_LAST : IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE;
 }
 
+/*
+ * Sends up to @count middle packets from @pkt on, in the cheapest way that is open. Returns how many
+ * it has sent, which is 0 if it has ended the slice, or the error of reading memory.
+ */
+static int rc_send_middles(struct tern_hca_qp *q, struct tern_burst *burst,
+			   const struct tern_response *response, const struct tern_packet *pkt,
+			   u32 count, const struct tern_buffer *buf)
+{
+	struct tern_run run = {
+		.operation = IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE,
+		.offset = (response->next - response->first) << q->mtu_shift,
+		.len = count << q->mtu_shift,
+		.width = response->wide && count > 1 ? tern_wide_width(q, burst->flow) : 0,
+	};
+	int err;
+
+	if (tern_direct_suits(burst->flow, run.len)) {
+		u32 copied = tern_direct_response(q, burst, pkt->psn, count, buf, run.offset);
+
+		if (copied || !burst->budget)
+			return copied;
+	}
+	if (!run.width)
+		return tern_burst_add_batch(burst, pkt, count, buf, run.offset);
+
+	/* If some packets have gone, the error comes up again with the next. */
+	err = tern_wide_send(q, burst, pkt, buf, &run);
+	return run.len >> q->mtu_shift ?: err;
+}
+
 /* Sends as much of a response as the budget allows. Returns 0, or the error of reading memory. */
 static int rc_send_response(struct tern_hca_qp *q, struct tern_burst *burst,
 			    struct tern_response *response)
@@ -84,7 +116,8 @@ static int rc_send_response(struct tern_hca_qp *q, struct tern_burst *burst,
 				  response->end - response->next);
 
 	while (response->next != response->end && burst->budget) {
-		u32 index = response->next - response->first, batch = 1;
+		u32 index = response->next - response->first;
+		u32 middles = min(rc_end_of_middle(q, response) - response->next, burst->budget);
 		int added;
 
 		tern_packet_set_opcode(&pkt, q->service | rc_response_operation(q, response));
@@ -92,9 +125,9 @@ static int rc_send_response(struct tern_hca_qp *q, struct tern_burst *burst,
 		if (pkt.traits & TERN_PAYLOAD)
 			pkt.payload_len = tern_payload_len(q, response->source.length, index);
 		if (tern_packet_operation(&pkt) == IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE)
-			batch = min(rc_end_of_middle(q, response) - response->next, burst->budget);
-
-		added = tern_burst_add_batch(burst, &pkt, batch, &buf, index << q->mtu_shift);
+			added = rc_send_middles(q, burst, response, &pkt, middles, &buf);
+		else
+			added = tern_burst_add_batch(burst, &pkt, 1, &buf, index << q->mtu_shift);
 		if (added < 0)
 			return added;
 		response->next += added;

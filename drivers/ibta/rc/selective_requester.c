@@ -7,6 +7,7 @@
 #include <tern/packet/slice.h>
 
 #include "requester.h"
+#include "width.h"
 
 /* However long round trips have been, a loss is looked for this often within the QP's timeout. */
 #define WAITS_PER_TIMEOUT	16
@@ -38,7 +39,7 @@ static u32 selective_send_flight(struct tern_hca_qp *q, struct tern_slice *slice
 				 struct tern_send_wqe *wqe, u32 psn, u32 wanted, bool forced)
 {
 	u8 kind = psn == q->req.unsent_psn ? 0 : TERN_FLIGHT_RESENT;
-	u32 count = min(wanted, wqe->psn + wqe->packets - psn);
+	u32 count = tern_rc_limit_flight(q, min(wanted, wqe->psn + wqe->packets - psn));
 
 	if (tern_wqe_needs_response(wqe))
 		kind |= TERN_FLIGHT_READS;

@@ -53,7 +53,7 @@ static void selective_take_read(struct tern_hca_qp *q, const struct tern_inbound
 	struct tern_response response = {
 		.psn = psn, .packets = packets, .end = packets, .msn = resp->msn + advances,
 		.operation = IB_OPCODE_RDMA_READ_REQUEST, .srqn = in->pkt.srqn,
-		.repeated = repeated, .sent = repeated,
+		.repeated = repeated, .sent = repeated, .wide = in->pkt.takes_wide,
 	};
 	enum tern_request_error error = tern_rc_check_read(q, &in->pkt, &response.source);
 

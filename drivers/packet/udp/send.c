@@ -28,6 +28,7 @@ void tern_udp_open_flow(struct tern_flow *flow, u16 source_port, u16 dest_port, 
 	 */
 	uf->frame.id = get_random_u16();
 	uf->hash = hash;
+	uf->route_mtu = 0;
 	flow->ip_id = uf->frame.id;
 	flow->base_entropy = source_port & TERN_ENTROPY_MASK;
 }
@@ -184,6 +185,7 @@ static struct net *udp_route_refresh(struct tern_udp_flow *uf, struct sk_buff *s
 		return NULL;
 	}
 	uf->path_hash = udp_path_hash(uf, route->dev);
+	uf->route_mtu = dst_mtu(route);
 
 	/*
 	 * A cached route must not outlive its namespace, and only the device's own namespace waits

@@ -41,6 +41,17 @@ static inline void tern_task_schedule(struct tern_task *task)
 }
 
 /**
+ * tern_task_run_next() - put work off until this CPU has received the packets that are waiting
+ * @task: a task whose function the caller was about to call. The caller holds that function's lock.
+ *
+ * The task runs ahead of all queued tasks, and so does not wait for other QPs' slices.
+ *
+ * Context: Bottom halves are off.
+ * Return: false if the task is waiting in a queue already. The caller then does the work at once.
+ */
+bool tern_task_run_next(struct tern_task *task);
+
+/**
  * tern_task_kill() - wait until a task has left its queue, and keep it from being queued again
  * @task: the task. Its function may still be running, until an RCU grace period has passed.
  */

@@ -72,9 +72,11 @@ struct tern_membership {
  * @features: returns the extensions to offer on a QP that connects to this address now.
  *	NULL if the link layer has no extensions to agree on.
  * @active_mtu: returns the port's present MTU
- * @tx_seed: returns the CRC of what precedes the BTH, for a packet of this
- *	length at this index in the flow's next burst
- * @rx_seed: as @tx_seed, for a burst that has arrived
+ * @widest_packet: returns the longest packet, from its BTH to its ICRC, that a flow with this path
+ *	MTU may send now; or 0. It is needed only for %TERN_FEATURE_WIDE.
+ * @tx_seeds: gives the CRC of what precedes the BTH, for so many packets of this
+ *	length from this index on in the flow's next burst
+ * @rx_seeds: as @tx_seeds, for a burst that has arrived
  * @describe: fills in the GRH and the completion's addresses for a datagram. A link
  *	layer with @features gives a kernel consumer the arrival's network as vendor_err.
  * @violated: is told of a packet with a wrong P_Key or Q_Key; may be NULL
@@ -83,14 +85,15 @@ struct tern_membership {
  * @leave_group: undoes one @join_group
  *
  * Only the last two may sleep, and they are called with no lock of Tern's held.
- * From @tx_seed to @violated, bottom halves are off.
+ * From @widest_packet to @violated, bottom halves are off.
  */
 struct tern_hca_ops {
 	struct tern_link_ops link;
 	u32 (*features)(const struct tern_av *av);
 	enum ib_mtu (*active_mtu)(struct tern_device *dev);
-	u32 (*tx_seed)(struct tern_flow *flow, u32 len, u32 index);
-	u32 (*rx_seed)(struct tern_arrival *arrival, u32 len, u32 index);
+	u32 (*widest_packet)(struct tern_flow *flow, u32 path_mtu);
+	void (*tx_seeds)(struct tern_flow *flow, u32 len, u32 index, u32 count, u32 *seeds);
+	void (*rx_seeds)(struct tern_arrival *arrival, u32 len, u32 index, u32 count, u32 *seeds);
 	void (*describe)(const struct tern_arrival *arrival, u32 len, u32 index,
 			 union rdma_network_hdr *grh, struct ib_wc *wc);
 	void (*violated)(struct tern_hca *hca, const struct tern_violation *violation);

@@ -11,17 +11,20 @@
 #include <tern/packet/fallback.h>
 
 struct tern_qp;
+struct tern_wide;
 
 /*
  * Extensions that two Tern ends may agree on. The values travel on the wire. PATHS (multipath) and
  * CONGESTION (a congestion window) need SELECTIVE (selective repeat). ID_TAGS needs BURSTS,
- * and is only for IPv4. LONG_WINDOW needs CONGESTION.
+ * and is only for IPv4. WIDE (packets that fill the link's MTU) needs BURSTS and SELECTIVE.
+ * LONG_WINDOW needs CONGESTION.
  */
 #define TERN_FEATURE_BURSTS	BIT(0)
 #define TERN_FEATURE_SELECTIVE	BIT(1)
 #define TERN_FEATURE_PATHS	BIT(2)
 #define TERN_FEATURE_CONGESTION	BIT(3)
 #define TERN_FEATURE_ID_TAGS	BIT(4)
+#define TERN_FEATURE_WIDE	BIT(5)
 #define TERN_FEATURE_LONG_WINDOW	BIT(6)
 #define TERN_FEATURE_PIGGYBACK	BIT(7)	/* Requests carry ACKs. This needs SELECTIVE. */
 #define TERN_SELECTIVE_FEATURES	(TERN_FEATURE_SELECTIVE | TERN_FEATURE_PATHS | \
@@ -51,6 +54,7 @@ struct tern_qp;
  * @txq_limit: the limit of the class's transmit queue when the flow last tried to send,
  *	in units of %TERN_METER_MIN_CHARGE
  * @last_cnp: for the transport: when it last decided to send a CNP, in microseconds
+ * @wide: for the transport: its state for wide packets, or NULL
  * @fallback: private: whether the path delivers the flow's bursts
  * @pacer: NULL until the flow gets its first CNP or rate limit
  * @qp: the QP whose owner is told why packets do not leave, or NULL
@@ -80,6 +84,7 @@ struct tern_flow {
 	u32 last_cnp;
 	struct tern_fallback fallback;
 	struct tern_pacer *pacer;
+	struct tern_wide *wide;
 	const struct tern_qp *qp;
 	struct tern_task *task;
 	struct tern_txq *txq;

@@ -97,6 +97,7 @@ bool tern_udp_parse(const struct sk_buff *skb, struct tern_frame *frame,
  * @frame: the template of the headers
  * @route: private: the cached route, which is always of the device's own namespace
  * @route_cookie: private: the cookie with which dst_check() validates @route
+ * @route_mtu: the MTU of the route that was last looked up, or 0
  * @hash: private: the skb hash by which the host's queues know the flow
  * @path_hash: private: @hash, varied with the present path where a tunnel may need that
  */
@@ -105,6 +106,7 @@ struct tern_udp_flow {
 	struct tern_frame frame;
 	struct dst_entry *route;
 	u32 route_cookie;
+	u32 route_mtu;
 	u32 hash;
 	u32 path_hash;
 };

@@ -66,6 +66,7 @@ enum tern_flight_kind {
  * @reorder_memory: the number of loss events until the last reordering or spurious retransmission
  *	is forgotten. The reordering window is 0 after that.
  * @probes: the number of probe timeouts since a packet was last delivered or found lost
+ * @long_flights: set by the caller while each flight costs it a burst of its own
  * @cc: the congestion window and the RTT estimator
  * @paths: the multipath state
  */
@@ -89,6 +90,7 @@ struct tern_recovery {
 	u16 loss_memory;
 	u8 reorder_memory;
 	u8 probes;
+	bool long_flights;
 	struct tern_congestion cc;
 	struct tern_paths paths;
 };

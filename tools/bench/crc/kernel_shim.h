@@ -29,6 +29,7 @@ typedef __u64 u64;
 #define OPTIMIZER_HIDE_VAR(v)	asm("" : "+r"(v))
 
 #define X86_FEATURE_PCLMULQDQ	"pclmul"
+#define X86_FEATURE_XMM4_2	"sse4.2"
 #define X86_FEATURE_AVX		"avx"
 #define X86_FEATURE_AVX2	"avx2"
 #define X86_FEATURE_AVX512F	"avx512f"
