@@ -63,8 +63,17 @@ static bool ibta_icrc_matches(struct tern_reader *reader, const struct envelope 
 	u32 crc;
 
 	reader->hca->ops->rx_seeds(in->arrival, len, index, 1, &crc);
-	crc = tern_crc32(crc, env->header, env->header_len);
-	crc = tern_pieces_crc(crc, in->pieces, in->piece_count, in->pkt.payload_len, TERN_CRC32);
+	if (in->piece_count == 1 && in->pieces->len >= TERN_MIN_VECTOR_LEN) {
+		struct tern_crc_head head = tern_crc32_head(crc, env->header, env->header_len);
+		const struct tern_crc32_variant *variant = tern_crc32_begin(in->pieces->len);
+
+		crc = variant->run_after(head, NULL, in->pieces->bytes, in->pieces->len, TERN_CRC32);
+		tern_crc32_end(variant);
+	} else {
+		crc = tern_crc32(crc, env->header, env->header_len);
+		crc = tern_pieces_crc(crc, in->pieces, in->piece_count, in->pkt.payload_len,
+				      TERN_CRC32);
+	}
 	if (env->pad_len)
 		crc = tern_crc32(crc, env->pad, env->pad_len);
 	return ~crc == get_unaligned_le32(env->icrc);

@@ -12,8 +12,12 @@
 
 #include "txq.h"
 
-/* A first packet of at most this length is written into the skb's head, and needs no page. */
-#define LINEAR_LEN	256
+/*
+ * A first packet of at most this length is written into the skb's head. A packet that travels
+ * singly may be longer, since a NIC then needs only one descriptor for it.
+ */
+#define LINEAR_LEN		256
+#define SINGLE_LINEAR_LEN	4352
 
 /* A slice with this many packets, or one that uses up its budget, makes its flow a bulk flow. */
 #define BULK_PACKETS	8U
@@ -129,21 +133,43 @@ static bool burst_can_join(const struct tern_burst *burst, u32 len)
 	       skb_shinfo(skb)->nr_frags < MAX_SKB_FRAGS;
 }
 
+static bool burst_starts_in_head(const struct tern_burst *burst, u32 len)
+{
+	return len <= (tern_flow_joins(burst->flow) ? LINEAR_LEN : SINGLE_LINEAR_LEN);
+}
+
+/* Returns the size of an skb's head that has room for @len bytes of packets. */
+static u32 burst_head_size(const struct tern_burst *burst, u32 len)
+{
+	return SKB_DATA_ALIGN(burst->flow->link->ops->headroom + len) +
+	       SKB_DATA_ALIGN(sizeof(struct skb_shared_info));
+}
+
+/* Makes the burst's skb from a head of the pool's, for packets of @len bytes. */
+static bool burst_build_skb(struct tern_burst *burst, void *head, u32 size, u32 len)
+{
+	burst->skb = napi_build_skb(head, size);
+	if (unlikely(!burst->skb)) {
+		skb_free_frag(head);
+		return false;
+	}
+	skb_reserve(burst->skb, burst->flow->link->ops->headroom);
+	burst->packet_len = len;
+	return true;
+}
+
 /* Sends the current burst, and starts one whose first packet has @len bytes. */
 static bool burst_start_skb(struct tern_burst *burst, u32 len)
 {
-	u32 headroom = burst->flow->link->ops->headroom;
+	u32 size = burst_head_size(burst, burst_starts_in_head(burst, len) ? len : 0), count = 1;
+	void *head;
 
 	tern_burst_flush(burst);
 	if (++burst->skbs >= TERN_SLICE_SKBS)
 		burst->budget = 0;
 
-	burst->skb = alloc_skb(headroom + (len <= LINEAR_LEN ? len : 0), GFP_ATOMIC | __GFP_NOWARN);
-	if (!burst->skb)
-		return false;
-	skb_reserve(burst->skb, headroom);
-	burst->packet_len = len;
-	return true;
+	head = tern_pool_get_heads(size, &count);
+	return head && burst_build_skb(burst, head, size, len);
 }
 
 /* Returns how many packets of @len bytes fit into the burst and its chunk, given that one does. */
@@ -163,7 +189,7 @@ static void *burst_find_room(struct tern_burst *burst, u32 len)
 	burst->chunk = NULL;
 	if ((!burst->count || !burst_can_join(burst, len)) && !burst_start_skb(burst, len))
 		return NULL;
-	if (!burst->count && len <= LINEAR_LEN)
+	if (!burst->count && burst_starts_in_head(burst, len))
 		return skb_tail_pointer(burst->skb);
 
 	burst->chunk = tern_pool_get(len);
@@ -192,3 +218,43 @@ void tern_burst_commit(struct tern_burst *burst, u32 len, u32 count)
 	burst->count += count;
 }
 EXPORT_SYMBOL_GPL(tern_burst_commit);
+
+void *tern_burst_reserve_singles(struct tern_burst *burst, u32 len, u32 *count, u32 *stride)
+{
+	void *heads;
+
+	tern_burst_flush(burst);
+	*stride = burst_head_size(burst, len);
+	*count = clamp(TERN_SLICE_SKBS - min(burst->skbs, TERN_SLICE_SKBS), 1U, *count);
+	heads = tern_pool_get_heads(*stride, count);
+	if (unlikely(!heads)) {
+		*count = 1;
+		tern_flow_drop_for_memory(burst->flow);
+	}
+	burst->skbs += *count;
+	burst->budget = burst->skbs < TERN_SLICE_SKBS ? burst->budget - min(*count, burst->budget) : 0;
+	return heads ? heads + burst->flow->link->ops->headroom : NULL;
+}
+EXPORT_SYMBOL_GPL(tern_burst_reserve_singles);
+
+void tern_burst_commit_singles(struct tern_burst *burst, void *packets, u32 len, u32 count,
+			       bool written)
+{
+	void *head = packets - burst->flow->link->ops->headroom;
+	u32 stride = burst_head_size(burst, len);
+
+	for (; count--; head += stride) {
+		/* A packet's CRC may cover its number in the flow, so none follows a missing one. */
+		if (unlikely(!written)) {
+			skb_free_frag(head);
+		} else if (likely(burst_build_skb(burst, head, stride, len))) {
+			__skb_put(burst->skb, len);
+			burst->count = 1;
+			tern_burst_flush(burst);
+		} else {
+			tern_flow_drop_for_memory(burst->flow);
+			written = false;
+		}
+	}
+}
+EXPORT_SYMBOL_GPL(tern_burst_commit_singles);

@@ -31,7 +31,7 @@ void tern_loopback_deliver(struct tern_task *task)
 		arrival.av = *loopback_av(skb);
 		arrival.packet_len = skb_shinfo(skb)->gso_size;
 		set->link->receive(set->link, skb, 0, &arrival);
-		consume_skb(skb);
+		napi_consume_skb(skb, 1);
 	}
 	tern_task_schedule_on(task, set->cpu);
 }

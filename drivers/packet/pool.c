@@ -3,7 +3,8 @@
  * The pool of pages that outgoing packets are written to. Each CPU keeps a few compound pages,
  * called chunks, and recycles one when its reference count shows that no skb uses it any more.
  * The kernel's page_frag allocator would often take a fresh page instead. A fresh page is not
- * in the cache, and most distributions have the allocator zero it first.
+ * in the cache, and most distributions have the allocator zero it first. The heads of the skbs come
+ * from the pool for the same reason.
  */
 #include <linux/mm.h>
 #include <linux/module.h>
@@ -74,6 +75,23 @@ struct page_frag *tern_pool_get(u32 len)
 	return open;
 }
 EXPORT_SYMBOL_GPL(tern_pool_get);
+
+void *tern_pool_get_heads(u32 size, u32 *count)
+{
+	struct page_frag *open = &this_cpu_ptr(&pools)->open;
+
+	/* Once the open chunk's packets have gone, its start is the likeliest to be in the cache. */
+	if (open->page && page_ref_count(open->page) == 1)
+		open->offset = 0;
+	open->offset = min_t(u32, SKB_DATA_ALIGN(open->offset), open->size);
+	if (!tern_pool_get(size))
+		return NULL;
+	if (*count > 1)
+		*count = min(*count, (open->size - open->offset) / size);
+	open->offset += *count * size;
+	page_ref_add(open->page, *count);
+	return page_address(open->page) + open->offset - *count * size;
+}
 
 /* An skb that the host still has keeps its own reference to a chunk. */
 static void __exit pool_exit(void)

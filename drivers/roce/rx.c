@@ -101,7 +101,8 @@ void roce_receive(struct tern_udp_port *port, struct sk_buff *skb)
 		tern_hca_receive(&binding->roce->hca, skb, sizeof(struct udphdr), &ra.arrival);
 	else
 		roce_drop_options(binding->roce, &ra.arrival.av);
-	consume_skb(skb);
+	/* This keeps the skb for napi_build_skb(), with which a response may soon be sent. */
+	napi_consume_skb(skb, 1);
 }
 
 void roce_rx_seeds(struct tern_arrival *arrival, u32 len, u32 index, u32 count, u32 *seeds)

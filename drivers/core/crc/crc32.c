@@ -12,9 +12,6 @@
 
 #include "crc32_impl.h"
 
-/* Below this many bytes, saving the program's vector registers costs more than vectors gain. */
-#define MIN_VECTOR_LEN	256
-
 #define TRIAL_LEN	1024
 #define TRIAL_CALLS	16
 #define TRIALS		8
@@ -54,7 +51,9 @@ EXPORT_SYMBOL_GPL(tern_crc32_begin_with);
 
 const struct tern_crc32_variant *tern_crc32_begin(size_t len)
 {
-	return len < MIN_VECTOR_LEN ? tern_crc32_variants : tern_crc32_begin_with(fastest_variant);
+	if (len < TERN_MIN_VECTOR_LEN)
+		return tern_crc32_variants;
+	return tern_crc32_begin_with(fastest_variant);
 }
 EXPORT_SYMBOL_GPL(tern_crc32_begin);
 

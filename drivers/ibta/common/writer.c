@@ -86,11 +86,11 @@ static __always_inline void batch_write_headers(struct batch *batch, u32 count, 
 
 /* Writes all the headers, then all the payloads with one check of the key, then the ICRCs. */
 static noinline int ibta_write_middles(struct tern_burst *burst, u8 *at,
-				       const struct tern_packet *pkt, u32 len, u32 count,
+				       const struct tern_packet *pkt, u32 count, u32 stride,
 				       const struct tern_buffer *buf, u32 offset)
 {
 	struct tern_flow *flow = burst->flow;
-	u32 stride = flow->link_header_len + len + flow->link_trailer_len;
+	u32 len = tern_packet_len(pkt);
 	struct batch batch __uninitialized;
 	bool wire = !flow->av.local;
 	struct tern_middle middle;
@@ -132,6 +132,22 @@ static noinline void ibta_commit_at_risk(struct tern_burst *burst, const struct 
 	});
 }
 
+/* Toward a card, each packet needs an skb, but a batch still shares the rest of the work. */
+static int ibta_add_singles(struct tern_burst *burst, const struct tern_packet *pkt, u32 len,
+			    u32 count, const struct tern_buffer *buf, u32 offset)
+{
+	u32 stride;
+	u8 *at = tern_burst_reserve_singles(burst, len, &count, &stride);
+	int err;
+
+	if (!at)
+		return 1;
+	err = ibta_write_middles(burst, at + burst->flow->link_header_len, pkt, count, stride, buf,
+				 offset);
+	tern_burst_commit_singles(burst, at, len, count, !err);
+	return err ?: count;
+}
+
 int tern_burst_add_batch(struct tern_burst *burst, const struct tern_packet *pkt, u32 count,
 			 const struct tern_buffer *buf, u32 offset)
 {
@@ -143,11 +159,13 @@ int tern_burst_add_batch(struct tern_burst *burst, const struct tern_packet *pkt
 
 	if (count > 1)
 		count = at_risk ? 1 : min(count, tern_batch_limit(len));
+	if (count > 1 && !tern_flow_joins(burst->flow))
+		return ibta_add_singles(burst, pkt, len, count, buf, offset);
 	at = tern_burst_reserve(burst, len, &count);
 	if (!at)
 		return 1;
 
-	err = count > 1 ? ibta_write_middles(burst, at + before, pkt, packet_len, count, buf, offset) :
+	err = count > 1 ? ibta_write_middles(burst, at + before, pkt, count, len, buf, offset) :
 			  ibta_write_packet(burst, at + before, pkt, packet_len, buf, offset);
 	if (err)
 		return err;

@@ -2,7 +2,8 @@
 /*
  * The receive path of a UDP port. Tunnel sockets own the port and get single packets. UDP would
  * segment a burst before giving it to those sockets, so a netfilter hook at LOCAL_IN takes bursts
- * whole, just before UDP and after the firewall has passed them.
+ * whole, just before UDP and after the firewall has passed them. The hook also takes the packets
+ * that UDP would have nothing to check in: a card's, whose checksum is zero.
  *
  * A port serves every VRF of its namespace. UDP gives an unbound socket only the packets of the
  * default VRF, so the hook assigns the packets of other VRFs to the socket.
@@ -25,12 +26,17 @@ static void udp_port_deliver(struct tern_udp_port *port, struct sk_buff *skb)
 	port->receive(port, skb);
 }
 
+/* @len counts from the UDP header. */
+static bool udp_may_be_nat_probe(u32 len)
+{
+	return len == sizeof(struct udphdr) + sizeof(struct tern_nat_probe);
+}
+
 int tern_udp_encap_rcv(struct sock *sk, struct sk_buff *skb)
 {
 	struct tern_udp_port *port = rcu_dereference_sk_user_data(sk);
 
-	if (unlikely(skb->len == sizeof(struct udphdr) + sizeof(struct tern_nat_probe)) &&
-	    tern_udp_take_nat_probe(skb))
+	if (unlikely(udp_may_be_nat_probe(skb->len)) && tern_udp_take_nat_probe(skb))
 		return 0;
 	if (port)
 		udp_port_deliver(port, skb);
@@ -67,13 +73,22 @@ static bool udp_is_unconfirmed_flow(const struct sk_buff *skb)
 	return ct && !nf_ct_is_confirmed(ct);
 }
 
-static bool udp_burst_can_bypass(const struct sk_buff *skb, u32 header_len)
+/* A burst's checksum is this host's own, or GRO has checked it. */
+static bool udp_is_checked(const struct sk_buff *skb, const struct udphdr *udp, bool ipv6)
+{
+	if (skb_is_gso(skb))
+		return skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4;
+	return ((!udp->check && !ipv6) || skb->ip_summed == CHECKSUM_PARTIAL) &&
+	       skb->pkt_type == PACKET_HOST && !skb->sk && !udp_may_be_nat_probe(ntohs(udp->len));
+}
+
+static bool udp_can_bypass(const struct sk_buff *skb, u32 header_len, bool ipv6)
 {
 	const struct udphdr *udp = (const void *)(skb->data + header_len);
 
 	/* A packet that user space reinjects from NFQUEUE is outside any softirq. UDP takes it. */
-	return ntohs(udp->len) == skb->len - header_len && in_softirq() &&
-	       !udp_is_unconfirmed_flow(skb);
+	return udp_is_checked(skb, udp, ipv6) && ntohs(udp->len) == skb->len - header_len &&
+	       in_softirq() && !udp_is_unconfirmed_flow(skb);
 }
 
 /* UDP looks up no socket for a packet that already has a socket, as after TPROXY. */
@@ -88,20 +103,15 @@ static void udp_assign_socket(struct sk_buff *skb, struct sock *sk)
 
 unsigned int tern_udp_local_in(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
 {
-	bool burst = skb_is_gso(skb) && skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4;
-	bool in_vrf = netif_is_l3_master(skb->dev);
 	bool ipv6 = state->pf == NFPROTO_IPV6;
 	struct tern_udp_port *port = priv;
-	u32 header_len;
+	u32 header_len = udp_port_match(port, skb, ipv6);
 
-	if (!burst && !in_vrf)
-		return NF_ACCEPT;
-	header_len = udp_port_match(port, skb, ipv6);
 	if (!header_len)
 		return NF_ACCEPT;
 
-	if (!burst || !udp_burst_can_bypass(skb, header_len)) {
-		if (in_vrf)
+	if (!udp_can_bypass(skb, header_len, ipv6)) {
+		if (netif_is_l3_master(skb->dev))
 			udp_assign_socket(skb, ipv6 ? port->sock6->sk : port->sock4->sk);
 		return NF_ACCEPT;
 	}

@@ -12,6 +12,9 @@
 #include <linux/types.h>
 #include <tern/compat.h>
 
+/* Below this many bytes, saving the program's vector registers costs more than vectors gain. */
+#define TERN_MIN_VECTOR_LEN	256
+
 enum tern_crc {
 	TERN_CRC32,		/* Ethernet's polynomial: the ICRC of InfiniBand and RoCE */
 	TERN_CRC32C,		/* Castagnoli's polynomial: iWARP frames and SRD packets */
@@ -96,5 +99,13 @@ u32 tern_crc32(u32 crc, const void *src, size_t len);
 
 /* Like tern_crc32(), for TERN_CRC32C. */
 u32 tern_crc32c(u32 crc, const void *src, size_t len);
+
+/* Returns the TERN_CRC32 head for a header of @len bytes, which are 12 or else at least 16. */
+static inline struct tern_crc_head tern_crc32_head(u32 crc, const u8 *header, u32 len)
+{
+	if (len == 12)
+		return tern_crc_head12(crc, header);
+	return tern_crc_head16(len > 16 ? tern_crc32(crc, header, len - 16) : crc, header + len - 16);
+}
 
 #endif /* TERN_CRC32_H */

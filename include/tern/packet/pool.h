@@ -11,6 +11,12 @@
  */
 struct page_frag *tern_pool_get(u32 len);
 
+/*
+ * Returns memory for up to @count heads of skbs, of @size bytes each and end to end, and lowers
+ * @count to their number; or returns NULL. Each head has a reference, which skb_free_frag() drops.
+ */
+void *tern_pool_get_heads(u32 size, u32 *count);
+
 /* Appends the next @len bytes of @chunk to @skb, by reference. @skb must have a free fragment. */
 static inline void tern_pool_attach(struct sk_buff *skb, struct page_frag *chunk, u32 len)
 {
