@@ -177,12 +177,21 @@
 	factors		\v, \row+2
 	add		$4*\size, AT
 	jz		2f
+
+	/* Step 2: the main loop has two rounds. For an odd number, it is entered at the second. */
+	test		$4*\size, AT
+	jz		1f
+	sub		$4*\size, AT
+	jmp		9f
 1:
-	/* Step 2: the main loop. */
 .irp acc, 0, 1, 2, 3
 	fold_in		\v, \copy, \acc*\size, \acc
 .endr
-	add		$4*\size, AT
+9:
+.irp acc, 0, 1, 2, 3
+	fold_in		\v, \copy, (\acc+4)*\size, \acc
+.endr
+	add		$8*\size, AT
 	jnz		1b
 2:
 	/* Step 3: fold accumulator 0 onto 2 and 1 onto 3, and then 0 onto 1. */
