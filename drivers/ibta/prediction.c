@@ -52,7 +52,8 @@ static u32 batch_find(struct tern_reader *reader, struct tern_middle middle, u32
 		const u8 *packet;
 
 		tern_cursor_skip_to(&reader->at, reader->next + count * stride);
-		contiguous = min((tern_cursor_peek(&reader->at) + reader->gap) / stride, limit - count);
+		contiguous = (tern_cursor_peek(&reader->at) + reader->gap) / stride;
+		contiguous = min(contiguous, limit - count);
 		packet = reader->at.block;
 		matched = batch_match(packet, stride, contiguous, &middle, headers + count);
 		count += matched;
@@ -99,12 +100,13 @@ u32 tern_read_middles(struct tern_reader *reader, const struct tern_middle *midd
 		      struct tern_piece *payloads, bool *ack_request)
 {
 	struct tern_crc_head headers[TERN_BATCH_PACKETS] __uninitialized;
-	u32 stride = reader->in.arrival->packet_len + reader->gap, count;
+	u32 stride = reader->in.arrival->packet_len + reader->gap, count = 0;
 	u64 flags = 0;
 
 	limit = min3(limit, (reader->len + reader->gap - reader->next) / stride,
 		     tern_batch_limit(stride));
-	count = limit && !reader->mispredicted ? batch_find(reader, *middle, limit, payloads, headers) : 0;
+	if (limit && !reader->mispredicted)
+		count = batch_find(reader, *middle, limit, payloads, headers);
 	if (count && !reader->in.arrival->av.local)
 		count = batch_check(reader, count, middle->len, payloads, headers);
 
@@ -138,7 +140,8 @@ static bool batch_receive(struct tern_reader *reader, struct tern_hca_qp *q, boo
 	if (!count)
 		return false;
 
-	if (tern_buffer_write(&prediction.buf, prediction.offset, payloads, count << q->mtu_shift)) {
+	if (tern_buffer_write(&prediction.buf, prediction.offset, payloads,
+			      count << q->mtu_shift)) {
 		/* The ordinary path reads these packets again, and finds the one that fails. */
 		reader->mispredicted = true;
 		return false;

@@ -67,7 +67,8 @@ static bool ibta_icrc_matches(struct tern_reader *reader, const struct envelope 
 		struct tern_crc_head head = tern_crc32_head(crc, env->header, env->header_len);
 		const struct tern_crc32_variant *variant = tern_crc32_begin(in->pieces->len);
 
-		crc = variant->run_after(head, NULL, in->pieces->bytes, in->pieces->len, TERN_CRC32);
+		crc = variant->run_after(head, NULL, in->pieces->bytes, in->pieces->len,
+					 TERN_CRC32);
 		tern_crc32_end(variant);
 	} else {
 		crc = tern_crc32(crc, env->header, env->header_len);

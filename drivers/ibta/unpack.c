@@ -147,7 +147,7 @@ static bool unpack_join(struct unpacker *u)
 	return rest->len;
 }
 
-/* Adds the payloads of the next wide packets, if they are predicted. Returns whether there are any. */
+/* Adds the payloads of the wide packets that follow as predicted. Returns whether any do. */
 static bool unpack_collect(struct unpacker *u, struct tern_reader *reader)
 {
 	u32 width = u->in->arrival->packet_len - TERN_WIDE_HEADER_LEN - TERN_ICRC_LEN, count;
@@ -186,7 +186,8 @@ static u32 unpack_place_batch(struct unpacker *u, u32 count)
 	u32 placed;
 
 	if (!tern_rc_predict(q, u->responses, &prediction) ||
-	    !tern_prediction_covers(&prediction, q->service | rest->operation, rest->psn, rest->srqn))
+	    !tern_prediction_covers(&prediction, q->service | rest->operation, rest->psn,
+				    rest->srqn))
 		return 0;
 
 	placed = min(count, prediction.packets);
@@ -229,7 +230,8 @@ static void unpack_deliver(struct unpacker *u)
 	u32 left = u->last ? tern_packet_count(len, shift) : len >> shift;
 
 	while (left) {
-		u32 count = u->predicts && left > u->last ? unpack_place_batch(u, left - u->last) : 0;
+		u32 middles = left - u->last;
+		u32 count = u->predicts && middles ? unpack_place_batch(u, middles) : 0;
 
 		if (!count) {
 			unpack_deliver_one(u, left == 1);

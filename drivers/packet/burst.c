@@ -232,7 +232,9 @@ void *tern_burst_reserve_singles(struct tern_burst *burst, u32 len, u32 *count, 
 		tern_flow_drop_for_memory(burst->flow);
 	}
 	burst->skbs += *count;
-	burst->budget = burst->skbs < TERN_SLICE_SKBS ? burst->budget - min(*count, burst->budget) : 0;
+	burst->budget -= min(*count, burst->budget);
+	if (burst->skbs >= TERN_SLICE_SKBS)
+		burst->budget = 0;
 	return heads ? heads + burst->flow->link->ops->headroom : NULL;
 }
 EXPORT_SYMBOL_GPL(tern_burst_reserve_singles);
@@ -244,7 +246,7 @@ void tern_burst_commit_singles(struct tern_burst *burst, void *packets, u32 len,
 	u32 stride = burst_head_size(burst, len);
 
 	for (; count--; head += stride) {
-		/* A packet's CRC may cover its number in the flow, so none follows a missing one. */
+		/* A packet's CRC may cover its IP ID, so none can follow a missing one. */
 		if (unlikely(!written)) {
 			skb_free_frag(head);
 		} else if (likely(burst_build_skb(burst, head, stride, len))) {

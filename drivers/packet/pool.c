@@ -80,7 +80,7 @@ void *tern_pool_get_heads(u32 size, u32 *count)
 {
 	struct page_frag *open = &this_cpu_ptr(&pools)->open;
 
-	/* Once the open chunk's packets have gone, its start is the likeliest to be in the cache. */
+	/* Once the open chunk's packets have gone, its start is likely to be in the cache. */
 	if (open->page && page_ref_count(open->page) == 1)
 		open->offset = 0;
 	open->offset = min_t(u32, SKB_DATA_ALIGN(open->offset), open->size);

@@ -36,8 +36,8 @@ static u32 run_variant(const struct tern_crc32_variant *variant, u32 crc, u8 *ds
 }
 
 /* Takes the first 12 bytes as a head. */
-static u32 run_after_head(const struct tern_crc32_variant *variant, u32 crc, u8 *dst, const u8 *src,
-			  u32 len, enum tern_crc kind)
+static u32 after_head(const struct tern_crc32_variant *variant, u32 crc, u8 *dst, const u8 *src,
+		      u32 len, enum tern_crc kind)
 {
 	variant = tern_crc32_begin_with(variant);
 	crc = variant->run_after(tern_crc_head12(crc, src), dst + 12, src + 12, len - 12, kind);
@@ -82,8 +82,8 @@ static void check_variant(struct kunit *test, const struct tern_crc32_variant *v
 
 		if (len >= 12) {
 			memset(dst + 12, GUARD, len - 12);
-			KUNIT_ASSERT_EQ_MSG(test, run_after_head(variant, seed, dst, src, len, kind),
-					    expected, "%s, a head and %u bytes", variant->name, len);
+			KUNIT_ASSERT_EQ_MSG(test, after_head(variant, seed, dst, src, len, kind),
+					    expected, "%s, %u with a head", variant->name, len);
 			KUNIT_ASSERT_EQ(test, memcmp(dst, message, len), 0);
 		}
 

@@ -84,9 +84,9 @@ static void knows_exactly_the_standard_and_terns_own_opcodes(struct kunit *test)
 		bool known = opcode <= 0x14 || opcode == 0x16 || opcode == 0x17 || opcode == 0x1c ||
 			     opcode == 0x1d || (opcode >= 0x20 && opcode <= 0x2b) ||
 			     opcode == 0x64 || opcode == 0x65 || opcode == 0x81 ||
-			     (opcode >= 0xc0 && opcode <= 0xc3) || (opcode >= 0xe0 && opcode <= 0xe2) ||
-			     opcode == 0xe4 || (opcode >= 0xe6 && opcode <= 0xe8) || opcode == 0xea ||
-			     opcode == 0xee;
+			     (opcode >= 0xc0 && opcode <= 0xc3) ||
+			     (opcode >= 0xe0 && opcode <= 0xe2) || opcode == 0xe4 ||
+			     (opcode >= 0xe6 && opcode <= 0xe8) || opcode == 0xea || opcode == 0xee;
 
 		/* The case above has XRC's opcodes. */
 		if ((opcode & TERN_OPCODE_SERVICE) == TERN_OPCODE_XRC)

@@ -26,7 +26,8 @@ static void post(struct rig *rig, enum ib_wr_opcode opcode, u32 len, u32 room)
 	u32 cut = below(&rig->rnd, min(len, room));
 	bool read = opcode == IB_WR_RDMA_READ;
 	struct ib_sge near[] = {
-		rig_sge(rig, rig->near.memory, cut), rig_sge(rig, rig->near.memory + cut, len - cut),
+		rig_sge(rig, rig->near.memory, cut),
+		rig_sge(rig, rig->near.memory + cut, len - cut),
 	}, far[] = {
 		rig_sge(rig, rig->far.memory, cut / 2),
 		rig_sge(rig, rig->far.memory + cut / 2, room - cut / 2),
@@ -187,7 +188,8 @@ static void a_device_copies_long_messages_to_itself_whole(struct kunit *test)
 	for (u32 i = 0; i < 4 * ARRAY_SIZE(opcodes); i++) {
 		u32 len = SZ_32K - MTU + below(&rig->rnd, RIG_MEMORY - SZ_32K);
 
-		KUNIT_EXPECT_GE(test, rise(rig, TERN_LOOPBACK_PKTS, opcodes[i % 3], len), len / MTU);
+		KUNIT_EXPECT_GE(test, rise(rig, TERN_LOOPBACK_PKTS, opcodes[i % 3], len),
+				len / MTU);
 	}
 	KUNIT_EXPECT_GT(test, rig_counter(rig, TERN_DIRECT_PKTS),
 			rig_counter(rig, TERN_LOOPBACK_PKTS) * 3 / 4);

@@ -28,7 +28,7 @@
  *     The four folds are independent, which hides the latency of the multiplication.
  *  3. Fold the accumulators onto each other, the last onto each remaining vector of the message,
  *     and then its halves, down to one block.
- *  4. Fold that block onto each remaining block of the message in turn, and then onto any odd bytes.
+ *  4. Fold that block onto each remaining block of the message in turn, and onto any odd bytes.
  *  5. Divide the final block by P, with a Barrett reduction.
  *
  * crc32_x86.c derives the constants. Row n of them has the factors for a distance of 16 << n bytes.
@@ -149,7 +149,7 @@
  * factors for a distance of one vector, so the next two rows have those for two vectors and four.
  */
 .macro body v, size, row, copy
-	/* The bytes that this copies twice are copied again later, by the load that the CRC uses. */
+	/* Those of these bytes that are not odd are copied again, by the load that the CRC uses. */
 	vmovdqu		-16(SRC, LEN), %xmm7
 .if \copy
 	vmovdqu		%xmm7, -16(DST, LEN)

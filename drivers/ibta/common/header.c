@@ -86,7 +86,9 @@ u32 tern_opcode_traits(u8 opcode)
 		if (opcode == TERN_OPCODE_CNP || opcode == TERN_OPCODE_SACK ||
 		    opcode == TERN_OPCODE_WIDTH_ECHO)
 			return CONTROL | TERN_RESPONSE;
-		return opcode == TERN_OPCODE_PROBE || opcode == TERN_OPCODE_WIDTH_PROBE ? CONTROL : 0;
+		if (opcode == TERN_OPCODE_PROBE || opcode == TERN_OPCODE_WIDTH_PROBE)
+			return CONTROL;
+		return 0;
 	}
 }
 
@@ -106,7 +108,8 @@ static void header_put64(u8 **at, u64 value)
 static u32 header_sequence(const struct tern_packet *pkt)
 {
 	u32 word = (pkt->ack_request ? TERN_BTH_ACK_REQ : 0) |
-		   (pkt->selective ? TERN_BTH_SELECTIVE : 0) | tern_ack_load(pkt->ack_flags, pkt->psn);
+		   (pkt->selective ? TERN_BTH_SELECTIVE : 0) |
+		   tern_ack_load(pkt->ack_flags, pkt->psn);
 
 	if (pkt->traits & TERN_WETH)
 		return word | FIELD_PREP(TERN_BTH_WIDE_FILL, pkt->fill);
@@ -133,7 +136,8 @@ void tern_header_build(const struct tern_packet *pkt, u8 *header)
 	if (traits & TERN_XRCETH)
 		header_put32(&header, pkt->srqn & NUMBER);
 	if (traits & TERN_WETH)
-		header_put32(&header, FIELD_PREP(TERN_WETH_OFFSET, pkt->grain) | (pkt->srqn & NUMBER));
+		header_put32(&header, FIELD_PREP(TERN_WETH_OFFSET, pkt->grain) |
+			     (pkt->srqn & NUMBER));
 	if (traits & TERN_FETH)
 		header_put32(&header, FIELD_PREP(FETH_TYPE, pkt->flush_type) |
 			     FIELD_PREP(FETH_LEVEL, pkt->flush_level));
@@ -162,6 +166,7 @@ void tern_header_build(const struct tern_packet *pkt, u8 *header)
 
 void tern_middle_init(struct tern_middle *middle, const struct tern_packet *pkt, u32 mtu_shift)
 {
+	u32 grain = pkt->traits & TERN_WETH ? pkt->grain : 0;
 	u32 grain_shift = ilog2(TERN_MAX_PAYLOAD) - mtu_shift;
 	u32 first = FIELD_PREP(BTH0_OPCODE, pkt->opcode) | BTH0_MIGRATED | pkt->pkey;
 
@@ -169,7 +174,7 @@ void tern_middle_init(struct tern_middle *middle, const struct tern_packet *pkt,
 		.base = swab64((u64)first << 32 | (pkt->dest_qpn & NUMBER)) | TERN_BTH_VARIANT_MASK,
 		.sequence = pkt->selective ? TERN_BTH_SELECTIVE : 0,
 		.srqn = pkt->traits & (TERN_XRCETH | TERN_WETH) ? pkt->srqn & NUMBER : 0,
-		.position = pkt->psn << 8 | (pkt->traits & TERN_WETH ? pkt->grain << grain_shift : 0),
+		.position = pkt->psn << 8 | grain << grain_shift,
 		.step = pkt->payload_len / TERN_WIDE_GRAIN << grain_shift,
 		.grain_shift = grain_shift,
 		.len = tern_middle_header_len(pkt->traits),

@@ -205,7 +205,9 @@ static inline void tern_packet_load_ack(struct tern_packet *pkt, u32 load)
 
 static inline u32 tern_pad_len(const struct tern_packet *pkt)
 {
-	return (-pkt->payload_len & 3) + (pkt->traits & TERN_WETH ? pkt->fill * TERN_WIDE_GRAIN : 0);
+	u32 fill = pkt->traits & TERN_WETH ? pkt->fill * TERN_WIDE_GRAIN : 0;
+
+	return (-pkt->payload_len & 3) + fill;
 }
 
 /* The length of a packet from the start of its BTH to the end of its ICRC. */

@@ -57,7 +57,8 @@ static u8 wide_equalize(const struct tern_hca_qp *q, struct tern_run *run, u32 r
 int tern_wide_send(struct tern_hca_qp *q, struct tern_burst *burst, const struct tern_packet *model,
 		   const struct tern_buffer *buf, struct tern_run *run)
 {
-	u32 reth_len = run->first && run->operation == IB_OPCODE_RDMA_WRITE_MIDDLE ? TERN_RETH_LEN : 0;
+	bool write = run->operation == IB_OPCODE_RDMA_WRITE_MIDDLE;
+	u32 reth_len = run->first && write ? TERN_RETH_LEN : 0;
 	u32 packets = tern_packet_count(run->len, q->mtu_shift);
 	u32 budget = burst->budget - min(packets, burst->budget), done = 0, sent = 0;
 	u8 fill = run->last ? wide_equalize(q, run, reth_len) : 0;
@@ -82,14 +83,14 @@ int tern_wide_send(struct tern_hca_qp *q, struct tern_burst *burst, const struct
 		pkt.ack_request = ends && model->ack_request;
 		pkt.ack_flags = ends ? model->ack_flags : 0;
 
-		added = tern_burst_add_batch(burst, &pkt, first || ends ? 1 : (left - 1) / room, buf,
-					     run->offset + done);
+		added = tern_burst_add_batch(burst, &pkt, first || ends ? 1 : (left - 1) / room,
+					     buf, run->offset + done);
 		if (added < 0)
 			break;
 	}
 	tern_count_add(q->qp.dev, TERN_SENT_WIDE_PKTS, sent);
 
-	/* The budget counts standard packets. What is left of it must not cut the next run short. */
+	/* The budget counts standard packets. Its remainder must not cut the next run short. */
 	burst->budget = packets >= LONG_RUN && budget < packets ? 0 : min(burst->budget, budget);
 	run->len = done;
 	return min(added, 0);

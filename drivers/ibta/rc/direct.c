@@ -76,8 +76,9 @@ u32 tern_direct_request(struct tern_hca_qp *q, struct tern_burst *burst, struct 
 			u32 psn, u32 *count)
 {
 	bool write = wqe->opcode == IB_WR_RDMA_WRITE || wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
+	u8 middle = write ? IB_OPCODE_RDMA_WRITE_MIDDLE : IB_OPCODE_SEND_MIDDLE;
 	struct tern_prediction wanted = {
-		.opcode = q->service | (write ? IB_OPCODE_RDMA_WRITE_MIDDLE : IB_OPCODE_SEND_MIDDLE),
+		.opcode = q->service | middle,
 		.psn = psn, .srqn = wqe->rdma.srqn, .packets = *count - 1,
 		.buf = tern_send_buffer(&q->qp, wqe), .offset = (psn - wqe->psn) << q->mtu_shift,
 	};

@@ -67,7 +67,8 @@ static inline bool tern_rc_predict(struct tern_hca_qp *q, bool responses,
 }
 
 /* The payloads of @count of those packets have been placed. */
-static inline void tern_rc_placed(struct tern_hca_qp *q, bool responses, u32 count, bool ack_request)
+static inline void tern_rc_placed(struct tern_hca_qp *q, bool responses, u32 count,
+				  bool ack_request)
 {
 	if (responses)
 		q->req.ops->responses_placed(q, count);

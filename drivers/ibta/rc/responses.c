@@ -67,8 +67,8 @@ static u8 rc_response_operation(const struct tern_hca_qp *q, const struct tern_r
 }
 
 /*
- * Sends up to @count middle packets from @pkt on, in the cheapest way that is open. Returns how many
- * it has sent, which is 0 if it has ended the slice, or the error of reading memory.
+ * Sends up to @count middle packets from @pkt on, in the cheapest way that is open. Returns how
+ * many it has sent, which is 0 if it has ended the slice, or the error of reading memory.
  */
 static int rc_send_middles(struct tern_hca_qp *q, struct tern_burst *burst,
 			   const struct tern_response *response, const struct tern_packet *pkt,

@@ -30,7 +30,9 @@ static inline u32 tern_rc_limit_flight(const struct tern_hca_qp *q, u32 count)
 {
 	const struct tern_wide *wide = q->req.flow->wide;
 
-	return count > 1 && wide && wide->width ? min(count, tern_run_limit(q, wide->width)) : count;
+	if (count == 1 || !wide || !wide->width)
+		return count;
+	return min(count, tern_run_limit(q, wide->width));
 }
 
 #endif /* TERN_RC_WIDTH_H */

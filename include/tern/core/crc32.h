@@ -105,7 +105,9 @@ static inline struct tern_crc_head tern_crc32_head(u32 crc, const u8 *header, u3
 {
 	if (len == 12)
 		return tern_crc_head12(crc, header);
-	return tern_crc_head16(len > 16 ? tern_crc32(crc, header, len - 16) : crc, header + len - 16);
+	if (len > 16)
+		crc = tern_crc32(crc, header, len - 16);
+	return tern_crc_head16(crc, header + len - 16);
 }
 
 #endif /* TERN_CRC32_H */

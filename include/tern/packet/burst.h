@@ -98,12 +98,12 @@ void *tern_burst_reserve(struct tern_burst *burst, u32 len, u32 *count);
 void tern_burst_commit(struct tern_burst *burst, u32 len, u32 count);
 
 /*
- * Like tern_burst_reserve(), for a batch of packets that must travel singly. Each packet gets an skb
- * of its own, and is to be written @stride bytes after the one before.
+ * Like tern_burst_reserve(), for a batch of packets that must travel singly. Each packet gets an
+ * skb of its own, and is to be written @stride bytes after the one before.
  */
 void *tern_burst_reserve_singles(struct tern_burst *burst, u32 len, u32 *count, u32 *stride);
 
-/* Must follow that call at once. Sends the @packets if they have been @written, or else frees them. */
+/* Must follow that call. Sends the @packets if they have been @written, or else frees them. */
 void tern_burst_commit_singles(struct tern_burst *burst, void *packets, u32 len, u32 count,
 			       bool written);
 
