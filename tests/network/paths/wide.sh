@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Wide packets through routers: rping checks every byte of its READs and WRITEs.
 # kernels in the long run: 6.1 newest
+# without checkers
 
 . "$TOP/tests/network/paths/lib.sh"
 
@@ -36,10 +37,11 @@ test_packets_that_arrive_singly_are_joined() {
 	expect 'packets out of sequence' "$(total out_of_sequence)" -eq 0
 }
 
+# A veth drops a frame that is too long for its far end, and tells nobody.
 test_a_narrow_path_gets_standard_packets_and_loses_none() {
 	routed
-	ip -n left link set dev p0 mtu 1400
-	ip -n right link set dev p0 mtu 1400
+	ip -n left link set dev edge mtu 1400
+	ip -n right link set dev edge mtu 1400
 	long_pings "$A" "$B"
 	expect 'wide packets' "$(total sent_wide_pkts)" -eq 0
 	expect 'packets out of sequence' "$(total out_of_sequence)" -eq 0
