@@ -8,8 +8,10 @@
 
 SIZE=65000
 
-# long_pings FROM TO: enough of them for the path to be probed.
+# long_pings FROM TO: enough of them for the path to be probed. rdma_cm fails a connection
+# whose neighbour is resolved just after its address, so the neighbours come first.
 long_pings() {
+	ping -qnc1 -I "$1" "$2" >/dev/null
 	rping_pair "$1" "$2" 30 $SIZE
 }
 
