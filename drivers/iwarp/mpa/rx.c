@@ -34,13 +34,6 @@ static noinline u32 mpa_rx_find_block(struct mpa_rx_position *pos)
 	return pos->block_len;
 }
 
-static void mpa_rx_skip(struct mpa_rx_position *pos, u32 len)
-{
-	pos->seq += len;
-	pos->block += len;
-	pos->block_len -= min(len, pos->block_len);
-}
-
 /* Advances over at most @len contiguous bytes. Returns false if no byte can be read. */
 static bool mpa_rx_take_piece(struct mpa_rx_position *pos, u32 len, struct tern_piece *piece)
 {
@@ -152,8 +145,8 @@ int mpa_rx_peek(struct mpa_rx *rx, bool crc, struct mpa_fpdu *fpdu)
 	return crc ? mpa_rx_check_block(fpdu) : 0;
 }
 
-static noinline int mpa_fpdu_place_pieces(const struct mpa_fpdu *fpdu, u32 from, u32 len,
-					  const struct tern_buffer *buf, u32 offset)
+int mpa_fpdu_place_pieces(const struct mpa_fpdu *fpdu, u32 from, u32 len,
+			  const struct tern_buffer *buf, u32 offset)
 {
 	struct mpa_rx_position pos = fpdu->start;
 
@@ -176,27 +169,12 @@ static noinline int mpa_fpdu_place_pieces(const struct mpa_fpdu *fpdu, u32 from,
 	return 0;
 }
 
-int mpa_fpdu_place(const struct mpa_fpdu *fpdu, u32 from, u32 len,
-		   const struct tern_buffer *buf, u32 offset)
-{
-	if (len && from + len <= fpdu->start.block_len)
-		return tern_buffer_store(buf, offset, fpdu->start.block + from, len);
-	return mpa_fpdu_place_pieces(fpdu, from, len, buf, offset);
-}
-
 int mpa_fpdu_copy(const struct mpa_fpdu *fpdu, u32 from, u32 len, void *to)
 {
 	struct mpa_rx_position pos = fpdu->start;
 
 	mpa_rx_skip(&pos, from);
 	return mpa_rx_copy(&pos, to, len);
-}
-
-void mpa_rx_advance(struct mpa_rx *rx, const struct mpa_fpdu *fpdu)
-{
-	mpa_rx_skip(&rx->next, fpdu->len);
-	rx->available -= fpdu->len;
-	rx->wanted = MPA_LENGTH_LEN;
 }
 
 /* Returns a spill skb with room for the byte at @seq, or NULL if there is no memory. */
@@ -252,6 +230,11 @@ int mpa_rx_close(struct mpa_rx *rx, struct sock *sk)
 	if (after(rx->next.seq, tp->copied_seq)) {
 		__skb_queue_purge(&rx->spill);
 		mpa_rx_consume(sk, rx->next.seq - tp->copied_seq);
+	}
+
+	if (!rx->available) {
+		WRITE_ONCE(sk->sk_rcvlowat, MPA_LENGTH_LEN);
+		return 0;
 	}
 
 	/*

@@ -82,18 +82,39 @@ void mpa_rx_open(struct mpa_rx *rx, struct sock *sk);
  */
 int mpa_rx_peek(struct mpa_rx *rx, bool crc, struct mpa_fpdu *fpdu);
 
+static inline void mpa_rx_skip(struct mpa_rx_position *pos, u32 len)
+{
+	pos->seq += len;
+	pos->block += len;
+	pos->block_len -= min(len, pos->block_len);
+}
+
+/* The slow path of mpa_fpdu_place(). */
+int mpa_fpdu_place_pieces(const struct mpa_fpdu *fpdu, u32 from, u32 len,
+			  const struct tern_buffer *buf, u32 offset);
+
 /*
  * Copies @len bytes, from offset @from in a frame, to @offset in registered memory. Returns 0,
  * -EFAULT, or an error of tern_buffer_write().
  */
-int mpa_fpdu_place(const struct mpa_fpdu *fpdu, u32 from, u32 len,
-		   const struct tern_buffer *buf, u32 offset);
+static inline int mpa_fpdu_place(const struct mpa_fpdu *fpdu, u32 from, u32 len,
+				 const struct tern_buffer *buf, u32 offset)
+{
+	if (len && from + len <= fpdu->start.block_len)
+		return tern_buffer_store(buf, offset, fpdu->start.block + from, len);
+	return mpa_fpdu_place_pieces(fpdu, from, len, buf, offset);
+}
 
 /* Copies @len bytes, from offset @from in a frame, to kernel memory. */
 int mpa_fpdu_copy(const struct mpa_fpdu *fpdu, u32 from, u32 len, void *to);
 
 /* Consumes the frame that mpa_rx_peek() has found. */
-void mpa_rx_advance(struct mpa_rx *rx, const struct mpa_fpdu *fpdu);
+static inline void mpa_rx_advance(struct mpa_rx *rx, const struct mpa_fpdu *fpdu)
+{
+	mpa_rx_skip(&rx->next, fpdu->len);
+	rx->available -= fpdu->len;
+	rx->wanted = MPA_LENGTH_LEN;
+}
 
 /**
  * mpa_rx_close() - free the consumed frames, and have TCP signal when the next one is complete

@@ -108,6 +108,8 @@ static bool rdmap_receive_frames(struct iwarp_qp *q)
 		}
 		if (!rdmap_receive_frame(q, &fpdu))
 			return false;
+		if (!q->stream->rx.available)
+			return true;
 		bytes += fpdu.len;
 	}
 	tern_task_schedule(&q->qp.sq.side.task);
@@ -178,6 +180,12 @@ static void rdmap_receive_locked(struct iwarp_qp *q, struct sock *sk)
 		rdmap_break_stream(q, sk);
 		return;
 	}
+
+	/*
+	 * The next post is probably an answer, for which the peer waits. Unless a stream of posts
+	 * is under way, its doorbell need not spend time on deciding whether to defer it.
+	 */
+	q->qp.sq.gathers = q->qp.sq.gather.streak;
 
 	mpa_rx_open(&stream->rx, sk);
 	drained = rdmap_receive_frames(q);

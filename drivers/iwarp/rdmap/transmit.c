@@ -81,15 +81,15 @@ static struct iwarp_zero_copy *rdmap_get_zero_copy(struct iwarp_qp *q)
  * The tail of the message is copied, because two further segments make the peer send that ACK at
  * once. With CRCs everything is copied, since a page that changed in flight would end the stream.
  */
-static int rdmap_add_zero_copy(struct iwarp_qp *q, struct iwarp_frame *frame,
-			       const struct tern_buffer *buf, u32 length)
+static noinline int rdmap_add_zero_copy(struct iwarp_qp *q, struct iwarp_frame *frame,
+					const struct tern_buffer *buf, u32 length)
 {
 	u32 left = length - q->req.sent, tail_len = 2 * rdmap_tcp_mss(q);
 	struct iwarp_zero_copy *zc;
 	int err;
 
-	if (!q->req.use_zero_copy || length < MIN_ZERO_COPY_LEN || q->stream->tx.mss ||
-	    left < tail_len + PAGE_SIZE || q->qp.sq.limit.kbps)
+	if (!q->req.use_zero_copy || q->stream->tx.mss || left < tail_len + PAGE_SIZE ||
+	    q->qp.sq.limit.kbps)
 		return -EFAULT;
 	zc = rdmap_get_zero_copy(q);
 	if (!zc)
@@ -132,10 +132,11 @@ static int rdmap_send_message(struct iwarp_qp *q, struct tern_send_wqe *wqe)
 	struct tern_buffer buf = tern_send_buffer(&q->qp, wqe);
 	struct iwarp_frame frame = rdmap_message_headers(&q->req, wqe);
 	struct iwarp_requester *req = &q->req;
-	int err;
+	int err = -EFAULT;
 
 	wqe->psn = req->send_msn;
-	err = rdmap_add_zero_copy(q, &frame, &buf, wqe->length);
+	if (wqe->length >= MIN_ZERO_COPY_LEN)
+		err = rdmap_add_zero_copy(q, &frame, &buf, wqe->length);
 	if (err == -EFAULT)
 		err = rdmap_add_frame(q, &frame, &buf, req->sent, wqe->length);
 	if (err == -EACCES) {
@@ -449,6 +450,7 @@ void rdmap_transmit(struct iwarp_qp *q)
 	u32 batches, bytes = 0;
 
 	q->may_send_more = false;
+	q->qp.sq.gathers = true;
 	/* The network stack may have released the pages of a zero-copy request. */
 	if (q->qp.sq.head != q->req.next)
 		rdmap_complete_requests(q);
