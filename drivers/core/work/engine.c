@@ -15,8 +15,11 @@
 #define TASK_QUEUED	0
 #define TASK_NEXT	1	/* It is in &engine.next. */
 
-/* The tasklet yields to other softirqs after this many tasks. */
-#define TASKS_PER_SLICE	4
+/*
+ * The tasklet yields to other softirqs after this many tasks. What they send within this host must
+ * fit into the cache, and into the 256 entries of a veth's ring.
+ */
+#define TASKS_PER_SLICE	2
 
 /**
  * struct tern_share - one user's tasks on one CPU

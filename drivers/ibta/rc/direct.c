@@ -13,6 +13,9 @@
 #include "direct.h"
 #include "requester.h"
 
+/* A slice may copy this many times the packets that it could make. */
+#define CHEAPER_BY	4
+
 /* Whether the sender's real packets have all been delivered, and so cannot be overtaken. */
 static bool direct_is_in_step(const struct tern_burst *burst)
 {
@@ -37,7 +40,8 @@ static bool direct_peer_accepts(const struct tern_hca_qp *peer, const struct ter
  * Copies up to @wanted->packets packets that @wanted describes into the peer's memory, and returns
  * how many. The sender holds a side's lock, so the lock of the peer's side is only tried.
  */
-static u32 direct_copy(struct tern_hca_qp *q, const struct tern_prediction *wanted, bool responses)
+static u32 direct_copy(struct tern_hca_qp *q, struct tern_burst *burst,
+		       const struct tern_prediction *wanted, bool responses)
 {
 	struct tern_qp *qp = tern_qp_find(q->qp.dev, q->qp.attr.dest_qp_num);
 	struct tern_prediction place;
@@ -57,11 +61,16 @@ static u32 direct_copy(struct tern_hca_qp *q, const struct tern_prediction *want
 		count = min(place.packets, wanted->packets);
 		if (tern_buffer_copy(&place.buf, place.offset, &wanted->buf, wanted->offset,
 				     count << q->mtu_shift))
-			tern_rc_placed(peer, responses, count, false);
+			tern_rc_placed(peer, responses, count, true);
 		else
 			count = 0;
 	}
+	/* The peer's ACK, or its next READ request, keeps the window open. */
+	if (count)
+		tern_task_schedule(&side->task);
 	spin_unlock(&side->lock);
+
+	burst->budget -= DIV_ROUND_UP(count, CHEAPER_BY);
 	tern_count_add(q->qp.dev, TERN_LOOPBACK_PKTS, count);
 	tern_count_add(q->qp.dev, TERN_DIRECT_PKTS, count);
 	return count;
@@ -69,8 +78,8 @@ static u32 direct_copy(struct tern_hca_qp *q, const struct tern_prediction *want
 
 /*
  * For a SEND or a WRITE that may send @count packets from @psn on: copies some of them, and returns
- * how many. The caller sends the rest as real packets, the last of which asks for an ACK. If the
- * slice has to end so that real packets are delivered, this lowers @count and the budget.
+ * how many. The caller sends the rest as real packets. If the slice has to end so that real packets
+ * are delivered, this lowers @count and the budget.
  */
 u32 tern_direct_request(struct tern_hca_qp *q, struct tern_burst *burst, struct tern_send_wqe *wqe,
 			u32 psn, u32 *count)
@@ -79,21 +88,19 @@ u32 tern_direct_request(struct tern_hca_qp *q, struct tern_burst *burst, struct 
 	u8 middle = write ? IB_OPCODE_RDMA_WRITE_MIDDLE : IB_OPCODE_SEND_MIDDLE;
 	struct tern_prediction wanted = {
 		.opcode = q->service | middle,
-		.psn = psn, .srqn = wqe->rdma.srqn, .packets = *count - 1,
+		.psn = psn, .srqn = wqe->rdma.srqn,
+		.packets = min(*count, wqe->psn + wqe->packets - 1 - psn),
 		.buf = tern_send_buffer(&q->qp, wqe), .offset = (psn - wqe->psn) << q->mtu_shift,
 	};
-	u32 copied;
 
-	if (*count < 2 || !direct_is_allowed(q, burst->flow))
+	if (!wanted.packets || !direct_is_allowed(q, burst->flow))
 		return 0;
 	if (psn == wqe->psn || !direct_is_in_step(burst)) {
 		*count = psn == wqe->psn;
 		burst->budget = *count;
 		return 0;
 	}
-	copied = direct_copy(q, &wanted, false);
-	burst->budget -= copied;
-	return copied;
+	return direct_copy(q, burst, &wanted, false);
 }
 
 /*
@@ -107,7 +114,6 @@ u32 tern_direct_response(struct tern_hca_qp *q, struct tern_burst *burst, u32 ps
 		.opcode = q->service | IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE,
 		.psn = psn, .packets = count, .buf = *from, .offset = offset,
 	};
-	u32 copied;
 
 	if (!direct_is_allowed(q, burst->flow))
 		return 0;
@@ -115,7 +121,5 @@ u32 tern_direct_response(struct tern_hca_qp *q, struct tern_burst *burst, u32 ps
 		burst->budget = 0;
 		return 0;
 	}
-	copied = direct_copy(q, &wanted, true);
-	burst->budget -= copied;
-	return copied;
+	return direct_copy(q, burst, &wanted, true);
 }

@@ -82,7 +82,7 @@ static int rc_send_middles(struct tern_hca_qp *q, struct tern_burst *burst,
 	};
 	int err;
 
-	if (tern_direct_suits(burst->flow, run.len)) {
+	if (tern_direct_suits(burst->flow, response->source.length)) {
 		u32 copied = tern_direct_response(q, burst, pkt->psn, count, buf, run.offset);
 
 		if (copied || !burst->budget)
