@@ -114,6 +114,24 @@
 .endm
 
 /*
+ * Folds the accumulators onto the four vectors at "offset". AVX has no wide multiplication, but it
+ * has wide moves. So the narrowest code copies with those, and then folds the copy.
+ */
+.macro round v, size, copy, offset
+.if \copy && \size == 16
+	load		ymm, 1, \offset, 6
+	load		ymm, 1, \offset+32, 6
+.irp acc, 0, 1, 2, 3
+	fold		xmm, \acc, \offset+16*\acc(DST, AT)
+.endr
+.else
+.irp acc, 0, 1, 2, 3
+	fold_in		\v, \copy, \offset+\size*\acc, \acc
+.endr
+.endif
+.endm
+
+/*
  * Folds the block in xmm0 onto the message's last LEN % 16 bytes. The block and those bytes are cut
  * anew into two blocks, of which the first begins with zeros and the second ends the message.
  */
@@ -184,13 +202,9 @@
 	sub		$4*\size, AT
 	jmp		9f
 1:
-.irp acc, 0, 1, 2, 3
-	fold_in		\v, \copy, \acc*\size, \acc
-.endr
+	round		\v, \size, \copy, 0
 9:
-.irp acc, 0, 1, 2, 3
-	fold_in		\v, \copy, (\acc+4)*\size, \acc
-.endr
+	round		\v, \size, \copy, 4*\size
 	add		$8*\size, AT
 	jnz		1b
 2:
@@ -237,7 +251,7 @@
 	fold_odd_bytes
 8:
 	reduce
-.if \size >= 32
+.if \size >= 32 || \copy
 	vzeroupper
 .endif
 	RET

@@ -247,35 +247,52 @@ struct buffer_reader {
 	const struct tern_crc_head *head;	/* what precedes that piece, or NULL */
 };
 
+/* Fills as many whole pieces as a span has bytes for, and returns how many bytes that takes. */
+static noinline u32 buffer_read_whole_pieces(struct buffer_reader *reader, const void *memory,
+					     u32 len, const struct tern_crc32_variant *variant)
+{
+	const void *from = memory, *end = memory + len;
+	const struct tern_crc_head *head = reader->head;
+	struct tern_piece *piece = reader->piece;
+
+	while (from < end && from + piece->len <= end) {
+		piece->crc = variant->run_after(*head++, piece->bytes, from, piece->len, reader->crc);
+		from += piece++->len;
+	}
+	reader->head = head;
+	reader->piece = piece;
+	return from - memory;
+}
+
 static __always_inline int buffer_read_span(void *memory, u32 len,
 					    const struct tern_crc32_variant *variant, void *arg)
 {
 	struct buffer_reader *reader = arg;
-	const struct tern_crc_head *head = reader->head;
-	struct tern_piece *piece = reader->piece;
-	u32 done = reader->done;
 
 	while (len) {
-		u32 chunk = min(len, piece->len - done);
-		void *to = piece->bytes + done;
+		struct tern_piece *piece = reader->piece;
+		u32 chunk = min(len, piece->len - reader->done);
+		void *to = piece->bytes + reader->done;
 
-		if (head && !done)
-			piece->crc = variant->run_after(*head++, to, memory, chunk, reader->crc);
-		else if (reader->crc != TERN_NO_CRC)
-			piece->crc = variant->run(piece->crc, to, memory, chunk, reader->crc);
-		else
-			variant->copy(to, memory, chunk);
+		if (reader->head && chunk == piece->len) {
+			chunk = buffer_read_whole_pieces(reader, memory, len, variant);
+		} else {
+			if (reader->head && !reader->done)
+				piece->crc = variant->run_after(*reader->head++, to, memory, chunk,
+								reader->crc);
+			else if (reader->crc != TERN_NO_CRC)
+				piece->crc = variant->run(piece->crc, to, memory, chunk, reader->crc);
+			else
+				variant->copy(to, memory, chunk);
+			reader->done += chunk;
+			if (reader->done == piece->len) {
+				reader->piece++;
+				reader->done = 0;
+			}
+		}
 		memory += chunk;
 		len -= chunk;
-		done += chunk;
-		if (done == piece->len) {
-			piece++;
-			done = 0;
-		}
 	}
-	reader->head = head;
-	reader->piece = piece;
-	reader->done = done;
 	return 0;
 }
 
@@ -387,34 +404,48 @@ static void buffer_copy_in_order(u8 *to, const u8 *from, u32 len)
 	}
 }
 
+/* Copies the whole pieces that end before a span does, and returns how many bytes they have. */
+static noinline u32 buffer_write_whole_pieces(struct buffer_writer *writer, void *memory, u32 len,
+					      const struct tern_crc32_variant *variant)
+{
+	const struct tern_piece *piece = writer->piece;
+	void *to = memory, *end = memory + len;
+
+	for (; to + piece->len < end; to += piece++->len)
+		variant->copy(to, piece->bytes, piece->len);
+	writer->piece = piece;
+	return to - memory;
+}
+
 static __always_inline int buffer_write_span(void *memory, u32 len,
 					     const struct tern_crc32_variant *variant, void *arg)
 {
 	struct buffer_writer *writer = arg;
-	const struct tern_piece *piece = writer->piece;
-	u32 done = writer->done;
 
 	writer->left -= len;
 	while (len) {
-		u32 chunk = min(len, piece->len - done);
-		const void *from = piece->bytes + done;
+		const struct tern_piece *piece = writer->piece;
+		u32 chunk = min(len, piece->len - writer->done);
+		const void *from = piece->bytes + writer->done;
 
-		len -= chunk;
-		if (unlikely(writer->in_order))
-			buffer_copy_in_order(memory, from, chunk);
-		else if (len || writer->left)
-			variant->copy(memory, from, chunk);
-		else
-			buffer_write_tail(variant, memory, from, chunk);
-		memory += chunk;
-		done += chunk;
-		if (done == piece->len) {
-			piece++;
-			done = 0;
+		if (piece->len < len && !writer->done && likely(!writer->in_order)) {
+			chunk = buffer_write_whole_pieces(writer, memory, len, variant);
+		} else {
+			if (unlikely(writer->in_order))
+				buffer_copy_in_order(memory, from, chunk);
+			else if (chunk < len || writer->left)
+				variant->copy(memory, from, chunk);
+			else
+				buffer_write_tail(variant, memory, from, chunk);
+			writer->done += chunk;
+			if (writer->done == piece->len) {
+				writer->piece++;
+				writer->done = 0;
+			}
 		}
+		memory += chunk;
+		len -= chunk;
 	}
-	writer->piece = piece;
-	writer->done = done;
 	return 0;
 }
 
