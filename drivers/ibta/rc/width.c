@@ -51,7 +51,7 @@ u32 tern_rc_run_width(struct tern_hca_qp *q, u32 psn, u32 count)
 		wide->packets = 0;
 	}
 	if (q->req.recovery)
-		q->req.recovery->long_flights = width;
+		q->req.recovery->long_flights = !!width;
 	return width;
 }
 

@@ -63,10 +63,10 @@ enum tern_flight_kind {
  * @duplicates: the count of duplicates in the latest SACK
  * @loss_memory: the number of flights to be delivered until the last loss or ECN mark is
  *	forgotten. Until then the probe timeout may be short, and needs a high-resolution timer.
+ * @long_flights: set by the caller while each flight costs it a burst of its own
  * @reorder_memory: the number of loss events until the last reordering or spurious retransmission
  *	is forgotten. The reordering window is 0 after that.
  * @probes: the number of probe timeouts since a packet was last delivered or found lost
- * @long_flights: set by the caller while each flight costs it a burst of its own
  * @cc: the congestion window and the RTT estimator
  * @paths: the multipath state
  */
@@ -87,10 +87,10 @@ struct tern_recovery {
 	u64 max_wait;
 	u16 marks;
 	u16 duplicates;
-	u16 loss_memory;
+	u16 loss_memory : 15;
+	u16 long_flights : 1;
 	u8 reorder_memory;
 	u8 probes;
-	bool long_flights;
 	struct tern_congestion cc;
 	struct tern_paths paths;
 };
