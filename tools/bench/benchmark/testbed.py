@@ -160,8 +160,10 @@ class Testbed:
                         end.machine.adjust("/sys/module/tern_srd/parameters/amazon_ids", "Y")
                         end.add_link("tern-srd")
                     elif peer != "tcp":
-                        end.machine.adjust("/sys/module/tern_roce/parameters/bursts",
-                                           "N" if peer == "no-bursts" else "Y")
+                        # A card agrees to no extension, and each of the others needs one of these.
+                        for extension in ("bursts", "selective_repeat"):
+                            end.machine.adjust(f"/sys/module/tern_roce/parameters/{extension}",
+                                               "N" if peer == "no-bursts" else "Y")
                         end.add_link("tern")
                 if peer == "ib":
                     self.manage_subnet()
