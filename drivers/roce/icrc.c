@@ -32,7 +32,7 @@ void __init roce_icrc_init(void)
 }
 
 /* The fields that routers and offloads may change count as all ones. The IPv4 ID counts as 0. */
-static u32 roce_icrc_of_headers(const struct tern_frame *frame, u32 len)
+static noinline u32 roce_icrc_of_headers(const struct tern_frame *frame, u32 len)
 {
 	union tern_frame_headers masked;
 
@@ -50,6 +50,33 @@ static u32 roce_icrc_of_headers(const struct tern_frame *frame, u32 len)
 	return tern_crc32(icrc_after_lrh, &masked, frame->len);
 }
 
+/*
+ * A card's packets arrive singly, but in long runs with the same headers. So each CPU remembers the
+ * last result for IPv4, with all the fields that are neither masked nor constant.
+ */
+struct icrc_memo {
+	u64 addresses;
+	u64 rest;
+	u32 crc;
+};
+
+static DEFINE_PER_CPU(struct icrc_memo, icrc_memos);
+
+static u32 roce_icrc_of_ipv4_headers(const struct tern_frame *frame, u32 len)
+{
+	const struct udphdr *udp = &frame->headers.v4.udp;
+	const struct iphdr *ip = &frame->headers.v4.ip;
+	struct icrc_memo *memo = this_cpu_ptr(&icrc_memos);
+	u64 addresses = (u64)(__force u32)ip->saddr << 32 | (__force u32)ip->daddr;
+	u64 rest = (u64)(__force u16)udp->source << 48 | (u64)(__force u16)udp->dest << 32 |
+		   (u32)(__force u16)ip->frag_off << 16 | len;
+
+	lockdep_assert_in_softirq();
+	if (memo->addresses != addresses || memo->rest != rest)
+		*memo = (struct icrc_memo) { addresses, rest, roce_icrc_of_headers(frame, len) };
+	return memo->crc;
+}
+
 /* Gives the CRC register at the BTH for @count packets of @len bytes, from a burst's @index on. */
 void roce_icrc_seeds(struct tern_frame *frame, u32 len, u32 index, u32 count, u32 *seeds)
 {
@@ -59,7 +86,8 @@ void roce_icrc_seeds(struct tern_frame *frame, u32 len, u32 index, u32 count, u3
 
 	if (frame->cached_len != len) {
 		frame->cached_len = len;
-		frame->cached_crc = roce_icrc_of_headers(frame, len);
+		frame->cached_crc = frame->ipv6 ? roce_icrc_of_headers(frame, len) :
+						  roce_icrc_of_ipv4_headers(frame, len);
 	}
 	for (crc = frame->cached_crc; count--; id += step)
 		*seeds++ = crc ^ icrc_of_ip_id[0][id >> 8] ^ icrc_of_ip_id[1][id & 0xff];

@@ -75,7 +75,7 @@ static __cold noinline void roce_drop_options(struct roce_device *roce, const st
 
 void roce_receive(struct tern_udp_port *port, struct sk_buff *skb)
 {
-	struct roce_arrival ra;
+	struct roce_arrival ra __uninitialized;
 	struct roce_binding *binding;
 	/* RoCE allows neither IP options nor extension headers. */
 	bool no_options = tern_udp_parse(skb, &ra.frame, &ra.arrival);
