@@ -13,7 +13,9 @@ static bool rc_wqe_is_finished(struct tern_hca_qp *q, const struct tern_send_wqe
 {
 	if (wqe->status != IB_WC_SUCCESS)
 		return true;
-	return wqe->packets ? q->req.unacked_psn == wqe->psn + wqe->packets : wqe->done;
+	if (!wqe->packets)
+		return wqe->done;
+	return !tern_psn_before(q->req.unacked_psn, wqe->psn + wqe->packets);
 }
 
 /* Completes the finished work requests. The oldest one left is then the one with unacked_psn. */
@@ -62,7 +64,7 @@ bool tern_rc_spend_retry(struct tern_hca_qp *q, unsigned int counter)
 	return true;
 }
 
-/* Takes the PSNs before @psn as acknowledged. They must all belong to the oldest work request. */
+/* Takes the PSNs before @psn as acknowledged. None may still need a response of its own. */
 void tern_rc_advance(struct tern_hca_qp *q, u32 psn)
 {
 	struct tern_requester *req = &q->req;
@@ -90,15 +92,22 @@ void tern_rc_advance(struct tern_hca_qp *q, u32 psn)
  */
 bool tern_rc_advance_over_writes(struct tern_hca_qp *q, u32 psn)
 {
-	while (tern_psn_before(q->req.unacked_psn, psn) && tern_qp_sends(&q->qp)) {
-		struct tern_send_wqe *wqe = tern_rc_oldest_wqe(q);
-		u32 end = wqe->psn + wqe->packets;
+	u32 reached = q->req.unacked_psn, index = q->qp.sq.head;
+
+	if (!tern_qp_sends(&q->qp))
+		return true;
+	while (tern_psn_before(reached, psn) && index != q->qp.sq.tail) {
+		const struct tern_send_wqe *wqe = tern_sq_wqe(&q->qp, index++);
 
 		if (tern_wqe_needs_response(wqe))
-			return false;
-		tern_rc_advance(q, tern_psn_before(psn, end) ? psn : end);
+			break;
+		reached = wqe->psn + wqe->packets;
 	}
-	return true;
+	if (tern_psn_before(psn, reached))
+		reached = psn;
+	if (tern_psn_before(q->req.unacked_psn, reached))
+		tern_rc_advance(q, reached);
+	return !tern_psn_before(reached, psn) || !tern_qp_sends(&q->qp);
 }
 
 /* Starts the wait that an RNR NAK asks for. Returns false if the QP has failed instead. */
