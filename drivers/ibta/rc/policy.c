@@ -118,12 +118,23 @@ static bool rc_carries_ack(const struct tern_hca_qp *q, const struct tern_packet
 	return pkt->ack_flags & TERN_ACK_CARRIED && pkt->selective && q->takes_selective;
 }
 
+/* Whether the requester's one request is on its way, and an ACK could let nothing else leave. */
+static bool rc_only_awaits_ack(const struct tern_hca_qp *q)
+{
+	const struct tern_sq *sq = &q->qp.sq;
+
+	return sq->tail - sq->head == 1 && sq->mask && q->req.next_wqe == sq->tail &&
+	       tern_qp_state(&q->qp) == IB_QPS_RTS && !q->req.switching && !q->req.paging;
+}
+
 /*
  * Gives the requester the ACK that a request may carry, and leaves an ordinary request in @in. The
  * send side is locked. The ACK is taken first, so that completions come in a card's order.
  */
 void tern_rc_take_carried_ack(struct tern_hca_qp *q, struct tern_inbound *in)
 {
+	struct tern_sq *sq = &q->qp.sq;
+	bool idle;
 	u32 psn;
 
 	if (!rc_carries_ack(q, &in->pkt) || !tern_piggyback_unwrap(in, &psn))
@@ -131,8 +142,11 @@ void tern_rc_take_carried_ack(struct tern_hca_qp *q, struct tern_inbound *in)
 	in->pkt.ack_flags &= ~TERN_ACK_CARRIED;
 	if (!q->req.selective || !tern_qp_sends(&q->qp))
 		return;
+
+	idle = rc_only_awaits_ack(q);
 	tern_selective_take_carried_ack(q, psn);
-	tern_side_progress(&q->qp.sq.side);
+	if (!idle || sq->head != sq->tail || !tern_qp_sends(&q->qp))
+		tern_side_progress(&sq->side);
 }
 
 static __cold noinline void rc_drop_carrier(struct tern_hca_qp *q, const struct tern_packet *pkt)
