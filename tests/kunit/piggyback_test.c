@@ -16,7 +16,7 @@ static u32 delay_exchanges(struct tern_ack_delay *delay, u32 count, u64 period)
 	u32 delayed = 0;
 
 	while (count--) {
-		tern_ack_delay_begin_exchange(delay, delay->began + period);
+		tern_ack_delay_begin_exchange(delay, delay->began + period, 1);
 		tern_ack_delay_note_request(delay, false);
 		tern_ack_delay_note_request(delay, true);
 		delayed += tern_ack_delay_is_on(delay);
@@ -46,6 +46,39 @@ static void slow_exchanges_and_streams_delay_nothing(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, delay_exchanges(&delay, 1, PERIOD), 0);
 		tern_ack_delay_note_request(&delay, true);
 	}
+}
+
+/* The peer sends a stream, but only while its ACKs come at once. Otherwise it has to wait. */
+static void a_stream_that_a_delay_holds_back_is_set_free(struct kunit *test)
+{
+	struct tern_ack_delay delay = {};
+	u32 delayed = 0;
+
+	delay_exchanges(&delay, 2 * TERN_ACK_STREAK, PERIOD);
+	KUNIT_ASSERT_TRUE(test, tern_ack_delay_is_on(&delay));
+	for (int i = 0; i < 10000; i++) {
+		if (delay_exchanges(&delay, 1, PERIOD))
+			delayed++;
+		else
+			tern_ack_delay_note_request(&delay, true);
+	}
+	KUNIT_EXPECT_LE(test, delayed, TERN_ACK_RUN);
+}
+
+static void a_queue_that_is_answered_in_batches_keeps_the_delay(struct kunit *test)
+{
+	struct tern_ack_delay delay = {};
+	struct rnd_state rnd = seeded(1);
+	u32 batch = 1, delayed = 0;
+
+	for (int i = 0; i < 10000; i++) {
+		tern_ack_delay_begin_exchange(&delay, delay.began + batch * PERIOD, batch);
+		batch = 1 + below(&rnd, 32);
+		for (u32 request = 0; request < batch; request++)
+			tern_ack_delay_note_request(&delay, true);
+		delayed += tern_ack_delay_is_on(&delay);
+	}
+	KUNIT_EXPECT_GT(test, delayed, 9700);
 }
 
 /* A program has so many exchanges in a row, and then waits for the last one's completion. */
@@ -309,6 +342,8 @@ static void answers_arrive_once_through_a_rough_wire(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_long_ping_pong_delays_most_acks_but_not_all),
 	KUNIT_CASE(slow_exchanges_and_streams_delay_nothing),
+	KUNIT_CASE(a_stream_that_a_delay_holds_back_is_set_free),
+	KUNIT_CASE(a_queue_that_is_answered_in_batches_keeps_the_delay),
 	KUNIT_CASE(vain_waits_cost_little_whatever_the_program),
 	KUNIT_CASE(an_answer_carries_the_ack_which_completes_first),
 	KUNIT_CASE(the_ack_follows_a_longer_answer_in_its_burst),

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * When a responder delays an ACK, so that the QP's next request can carry it. The idea is that of
- * TCP's ping-pong mode. The unit is the exchange: the peer sends a request, and this end sends one
- * before the peer needs another ACK. A delay is safe only while quick exchanges follow each other,
- * since the peer's program may be waiting for its send completion.
+ * TCP's ping-pong mode. The unit is the exchange: the peer sends some requests, and then this end
+ * sends some. The peer's program may be waiting for its send completions. So a delay is safe only
+ * while quick exchanges follow each other, and this end sends an answer for each such request.
  *
  * This file holds only the decision, with no QP or clock, so that KUnit can drive it. piggyback.c
  * applies the decision.
@@ -18,6 +18,14 @@
 /* ACKs are delayed after this many exchanges in a row, of which none took longer than this. */
 #define TERN_ACK_STREAK		32U
 #define TERN_ACK_MAX_PERIOD_NS	(1U * NSEC_PER_MSEC)
+
+/*
+ * A peer whose awaited requests outnumber the answers is sending a stream, which a delay would hold
+ * to this end's pace. A storage queue gets ahead too, but by no more than its depth, and not for
+ * long. These limit how far ahead a peer may be, and for how many exchanges before delays begin.
+ */
+#define TERN_ACK_MAX_LEAD	128U
+#define TERN_ACK_MAX_BEHIND	32U
 
 /* An ACK waits for at most this many exchanges' time, and at most as long as the protocol says. */
 #define TERN_ACK_DELAY_PERIODS	16U
@@ -44,7 +52,8 @@
  * @period: the smoothed time that an exchange takes, in nanoseconds
  * @streak: the number of quick exchanges in a row
  * @backoff: the base 2 logarithm of the factor by which the required streak has grown
- * @awaited: in the present exchange, the peer has sent a request whose completion it may await
+ * @lead: how many more requests the peer has sent, and may await, than this end has answered
+ * @behind: the number of exchanges in a row that have left a @lead, and so have not counted
  * @paid: the present streak has saved more time than a vain wait would cost
  */
 struct tern_ack_delay {
@@ -52,7 +61,8 @@ struct tern_ack_delay {
 	u32 period;
 	u32 streak;
 	u8 backoff;
-	bool awaited;
+	u8 lead;
+	u8 behind;
 	bool paid;
 };
 
@@ -76,23 +86,28 @@ static inline u32 tern_ack_delay_limit(const struct tern_ack_delay *delay)
 static inline void tern_ack_delay_stop(struct tern_ack_delay *delay)
 {
 	delay->streak = 0;
+	delay->lead = 0;
+	delay->behind = 0;
 	delay->paid = false;
 }
 
-/* A request has come, and this end has sent one since the peer's previous request. */
-static inline void tern_ack_delay_begin_exchange(struct tern_ack_delay *delay, u64 now)
+/* A request has come, and this end has sent @answers since the peer's previous request. */
+static inline void tern_ack_delay_begin_exchange(struct tern_ack_delay *delay, u64 now, u32 answers)
 {
 	u32 threshold = tern_ack_delay_threshold(delay);
 	u64 took = now - delay->began;
 
 	delay->began = now;
-	delay->awaited = false;
-	if (took > TERN_ACK_MAX_PERIOD_NS) {
+	delay->lead -= min_t(u32, answers, delay->lead);
+	delay->behind = delay->lead && !tern_ack_delay_is_on(delay) ? delay->behind + 1 : 0;
+	if (took > TERN_ACK_MAX_PERIOD_NS || delay->behind > TERN_ACK_MAX_BEHIND) {
 		tern_ack_delay_stop(delay);
 		return;
 	}
 
 	delay->period += (s32)((u32)took - delay->period) / 8;
+	if (delay->behind)
+		return;
 	delay->paid |= ++delay->streak >= threshold + TERN_ACK_BREAK_EVEN;
 	if (delay->streak == threshold + TERN_ACK_RUN) {
 		if (delay->backoff)
@@ -101,12 +116,11 @@ static inline void tern_ack_delay_begin_exchange(struct tern_ack_delay *delay, u
 	}
 }
 
-/* Counts a request of the present exchange. A peer that awaits two of them is sending a stream. */
+/* Counts a request of the present exchange. */
 static inline void tern_ack_delay_note_request(struct tern_ack_delay *delay, bool awaited)
 {
-	if (awaited && delay->awaited)
+	if (awaited && ++delay->lead > TERN_ACK_MAX_LEAD)
 		tern_ack_delay_stop(delay);
-	delay->awaited |= awaited;
 }
 
 /* An ACK has waited for as long as it may, and no request has come to carry it. */

@@ -72,7 +72,7 @@ bool tern_piggyback_note_request(struct tern_hca_qp *q, const struct tern_packet
 
 	sent = READ_ONCE(pb->sent);
 	if (sent != pb->seen)
-		tern_ack_delay_begin_exchange(&pb->delay, ktime_get_ns());
+		tern_ack_delay_begin_exchange(&pb->delay, ktime_get_ns(), sent - pb->seen);
 	pb->seen = sent;
 	tern_ack_delay_note_request(&pb->delay, !(pkt->ack_flags & TERN_ACK_UNAWAITED));
 	if (tern_ack_delay_is_on(&pb->delay))
