@@ -62,6 +62,7 @@ tern_ibta-y := $(addprefix drivers/ibta/, \
 	unreliable.o verbs.o)
 tern_ibta-y += $(addprefix drivers/ibta/common/, \
 	backlog.o explain.o header.o message.o wide.o writer.o)
+tern_ibta-y += drivers/ibta/common/series.o drivers/ibta/series_receive.o
 tern_ibta-y += $(addprefix drivers/ibta/rc/, direct.o width.o)
 tern_ibta-y += $(addprefix drivers/ibta/rc/, \
 	completer.o explain.o gbn_requester.o gbn_responder.o piggyback.o policy.o rd_atomic.o \

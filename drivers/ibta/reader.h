@@ -42,6 +42,7 @@ struct tern_rest {
  * @id_shift: how far the sender's IPv4 IDs are ahead of the IDs that the skb implies
  * @mispredicted: a predicted packet has failed, so prediction is off for the rest of the burst
  * @midway: the last packet that was delivered does not end its message
+ * @no_series: no series of short messages is looked for in the rest of the burst
  * @at_risk: an injected fault may hit any packet, so none is predicted
  * @at: the position in the burst's skb. Its offsets and the others count from the first BTH.
  * @in: the present packet
@@ -54,6 +55,7 @@ struct tern_reader {
 	u32 next;
 	u32 id_shift;
 	bool mispredicted;
+	bool no_series;
 	bool midway;
 	bool at_risk;
 
@@ -75,6 +77,9 @@ u32 tern_read_middles(struct tern_reader *reader, const struct tern_middle *midd
 
 /* Places the middle packets that continue the message whose packet @q has just taken. */
 void tern_receive_predicted(struct tern_reader *reader, struct tern_hca_qp *q);
+
+/* series_receive.c */
+void tern_receive_series(struct tern_reader *reader, struct tern_hca_qp *q);
 
 /* unpack.c */
 void tern_receive_wide(struct tern_reader *reader, struct tern_hca_qp *q);

@@ -277,6 +277,8 @@ static __always_inline void ibta_deliver(struct tern_reader *reader, struct tern
 	reader->midway = !(traits & TERN_LAST);
 	if (!(traits & (TERN_LAST | TERN_WETH)) && reader->next < reader->len)
 		tern_receive_predicted(reader, q);
+	else if (reader->next < reader->len && !reader->no_series)
+		tern_receive_series(reader, q);
 	if (unlikely(in->arrival->congested))
 		ibta_take_marks(q, traits, in->index - first + 1);
 }
@@ -393,6 +395,7 @@ void tern_hca_receive(struct tern_hca *hca, struct sk_buff *skb, u32 offset,
 	reader.rest.open = false;
 	reader.at_risk = tern_packets_may_suffer(&hca->dev, TERN_INBOUND);
 	reader.mispredicted = reader.at_risk;
+	reader.no_series = reader.at_risk || arrival->av.local;
 	reader.in.arrival = arrival;
 	reader.in.entropy = arrival->entropy;
 	reader.in.index = -1;

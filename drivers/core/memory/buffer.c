@@ -310,6 +310,16 @@ int tern_buffer_read_after(const struct tern_buffer *buf, u32 offset, struct ter
 }
 EXPORT_SYMBOL_GPL(tern_buffer_read_after);
 
+int tern_buffer_read_short(const struct tern_buffer *buf, void *to, u32 len)
+{
+	if (!buf->bytes)
+		return tern_buffer_read(buf, 0, &(struct tern_piece) { to, len }, len, TERN_NO_CRC);
+	memcpy(to, buf->bytes, len);
+	tern_buffer_count_sent(buf, 0, len);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(tern_buffer_read_short);
+
 /* The progress of tern_buffer_get_pages(). */
 struct page_list {
 	struct bio_vec *next;		/* the next entry to fill */
@@ -491,6 +501,37 @@ int tern_buffer_write(const struct tern_buffer *buf, u32 offset, const struct te
 	return err;
 }
 EXPORT_SYMBOL_GPL(tern_buffer_write);
+
+u32 tern_buffer_write_each(const struct tern_buffer *buf, const struct tern_piece *pieces)
+{
+	struct tern_key *key = tern_key_find(buf->pd, buf->sge->lkey);
+	spinlock_t *lock; /* see tern_key_lock() */
+	u32 done;
+
+	if (!key || buf->side->in_order)
+		return 0;
+
+	lock = tern_key_lock(key);
+	spin_lock(lock);
+	for (done = 0; done < buf->num_sge; done++) {
+		const struct ib_sge *sge = &buf->sge[done];
+		u32 span = sge->length;
+		void *memory;
+
+		if (!tern_key_grants_access(key, buf, sge) ||
+		    key->backing.type != TERN_BACKING_BLOCKS)
+			break;
+		memory = tern_blocks_span(&key->backing,
+					  sge->addr - key->iova + key->backing.origin, &span);
+		if (span != sge->length)
+			break;
+		buffer_write_tail(tern_crc32_variants, memory, pieces[done].bytes, span);
+		tern_buffer_count_placed(buf, 0, span);
+	}
+	spin_unlock(lock);
+	return done;
+}
+EXPORT_SYMBOL_GPL(tern_buffer_write_each);
 
 /* The arguments of tern_buffer_atomic(). */
 struct buffer_update {

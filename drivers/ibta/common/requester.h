@@ -36,6 +36,7 @@ enum tern_gap {
  * @cut_short: such a miss ended a run of packets early, so the last one asked for no ACK
  * @selective: requests carry the BTH's bit for selective repeat
  * @switching: the agreed extensions have changed. The policy follows once all is acknowledged.
+ * @followers: while a series is being sent, how many work requests follow its first; otherwise 0
  * @retries: how many retries are left. Any progress refills them.
  * @rnr_retries: how many RNR retries are left
  * @rnr_until: the end of the wait that an RNR NAK asked for, or 0
@@ -71,6 +72,7 @@ struct tern_requester {
 	bool cut_short;
 	bool selective;
 	bool switching;
+	u8 followers;
 	u8 retries;
 	u8 rnr_retries;
 	ktime_t rnr_until;

@@ -236,7 +236,7 @@ bool tern_piggyback_unwrap(struct tern_inbound *in, u32 *psn)
 	u8 bytes[TERN_CARRIED_LEN];
 
 	if (!(pkt->traits & (TERN_SEND | TERN_WRITE)) || !(pkt->traits & TERN_LAST) ||
-	    pkt->payload_len < sizeof(bytes))
+	    pkt->traits & TERN_WETH || pkt->payload_len < sizeof(bytes))
 		return false;
 
 	for (u32 done = 0; done < sizeof(bytes);) {

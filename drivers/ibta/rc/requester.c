@@ -3,21 +3,23 @@
  * The part of the RC requester that sends: it assigns PSNs to work requests, applies fences and
  * max_rd_atomic, and runs the local ACK timeout. The recovery policy decides how much may go.
  */
+#include <tern/core/inject.h>
 #include <tern/packet/pacer.h>
 
+#include "../common/series.h"
 #include "direct.h"
 #include "piggyback.h"
 #include "requester.h"
 #include "width.h"
 
-/* Returns the work request that has next_psn, and starts a new one if need be; or NULL. */
-static struct tern_send_wqe *rc_next_wqe(struct tern_hca_qp *q)
+/* Returns the work request with this index, and starts it if it is the next new one; or NULL. */
+static struct tern_send_wqe *rc_get_wqe(struct tern_hca_qp *q, u32 index)
 {
 	struct tern_requester *req = &q->req;
 	struct tern_send_wqe *wqe;
 
-	if (req->next_wqe != q->qp.sq.tail)
-		return tern_sq_wqe(&q->qp, req->next_wqe);
+	if (index != q->qp.sq.tail)
+		return tern_sq_wqe(&q->qp, index);
 
 	wqe = tern_sq_start(&q->qp);
 	if (wqe) {
@@ -141,6 +143,12 @@ u32 tern_rc_send_data(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 	if (psn != req->unsent_psn)
 		tern_burst_resend(burst, psn, min(count, req->unsent_psn - psn));
 	allowed = min(count, burst->budget);
+	if (req->followers) {
+		count = tern_series_send(q, burst, req->next_wqe, allowed);
+		req->cut_short = !count;
+		req->paging = !count;
+		return count;
+	}
 	if (tern_direct_suits(req->flow, wqe->length))
 		copied = tern_direct_request(q, burst, wqe, psn, &allowed);
 	piggyback = tern_piggyback_may_apply(q) && psn == req->unsent_psn &&
@@ -176,18 +184,49 @@ static bool rc_may_send(struct tern_hca_qp *q, const struct tern_send_wqe *wqe)
 	       req->rd_atomics < max_t(u32, q->qp.attr.max_rd_atomic, 1);
 }
 
-/* Sends as much of a work request as @send allows. Returns whether more may follow. */
+/*
+ * Returns how many work requests can follow @first in a series, and starts them. The slice must
+ * have a packet already, so that a request that is posted alone pays nothing for this.
+ */
+static u32 rc_count_followers(struct tern_hca_qp *q, const struct tern_burst *burst,
+			      const struct tern_send_wqe *first)
+{
+	const struct tern_requester *req = &q->req;
+	u32 count;
+
+	if (!burst->count || !tern_series_suits(first) || !req->selective ||
+	    req->next_psn != req->unsent_psn || q->service != IB_OPCODE_RC ||
+	    !tern_flow_joins(req->flow) || q->qp.strict || tern_injecting())
+		return 0;
+
+	for (count = 0; count < TERN_SERIES_PACKETS - 1; count++) {
+		const struct tern_send_wqe *wqe = rc_get_wqe(q, req->next_wqe + 1 + count);
+
+		if (!wqe || !tern_series_follows(first, wqe))
+			break;
+	}
+	return count;
+}
+
+/* Sends as much of a work request, or of its series, as @send allows. Returns whether to go on. */
 static bool rc_send_wqe(struct tern_hca_qp *q, struct tern_burst *burst, struct tern_send_wqe *wqe,
 			tern_send_next_t *send)
 {
-	u32 count = rc_may_send(q, wqe) ? send(q, burst, wqe) : 0;
 	struct tern_requester *req = &q->req;
+	u32 end = wqe->psn + wqe->packets, count;
+
+	if (!rc_may_send(q, wqe))
+		return false;
+	req->followers = rc_count_followers(q, burst, wqe);
+	count = send(q, burst, wqe);
+	req->followers = 0;
 
 	req->next_psn += count;
 	if (tern_psn_before(req->unsent_psn, req->next_psn))
 		req->unsent_psn = req->next_psn;
-	if (req->next_psn == wqe->psn + wqe->packets)
-		req->next_wqe++;
+	/* Each follower has one PSN. */
+	if (!tern_psn_before(req->next_psn, end))
+		req->next_wqe += 1 + req->next_psn - end;
 	return count && !req->paging;
 }
 
@@ -199,7 +238,7 @@ void tern_rc_send_requests(struct tern_hca_qp *q, struct tern_burst *burst, tern
 	if (!tern_in_flight(&q->req))
 		q->req.deadline = jiffies + q->req.timeout;
 
-	while (burst->budget && tern_qp_sends(&q->qp) && (wqe = rc_next_wqe(q))) {
+	while (burst->budget && tern_qp_sends(&q->qp) && (wqe = rc_get_wqe(q, q->req.next_wqe))) {
 		bool moved = wqe->status == IB_WC_SUCCESS &&
 			     (wqe->packets ? rc_send_wqe(q, burst, wqe, send) :
 					     rc_run_local(q, burst, wqe));

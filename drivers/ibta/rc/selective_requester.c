@@ -39,7 +39,8 @@ static u32 selective_send_flight(struct tern_hca_qp *q, struct tern_slice *slice
 				 struct tern_send_wqe *wqe, u32 psn, u32 wanted, bool forced)
 {
 	u8 kind = psn == q->req.unsent_psn ? 0 : TERN_FLIGHT_RESENT;
-	u32 count = tern_rc_limit_flight(q, min(wanted, wqe->psn + wqe->packets - psn));
+	u32 ready = wqe->psn + wqe->packets + q->req.followers - psn;
+	u32 count = tern_rc_limit_flight(q, min(wanted, ready));
 
 	if (tern_wqe_needs_response(wqe))
 		kind |= TERN_FLIGHT_READS;

@@ -127,6 +127,9 @@ static inline int tern_buffer_read(const struct tern_buffer *buf, u32 offset,
 u32 tern_buffer_get_pages(const struct tern_buffer *buf, u32 offset, u32 len, struct bio_vec *vecs,
 			  u32 *count);
 
+/* Copies a whole message that is too short for vectors, with no CRC. Returns as the others do. */
+int tern_buffer_read_short(const struct tern_buffer *buf, void *to, u32 len);
+
 /**
  * tern_buffer_write() - copy into a buffer
  * @buf: the buffer
@@ -141,6 +144,18 @@ u32 tern_buffer_get_pages(const struct tern_buffer *buf, u32 offset, u32 len, st
  */
 int tern_buffer_write(const struct tern_buffer *buf, u32 offset, const struct tern_piece *pieces,
 		      u32 len);
+
+/**
+ * tern_buffer_write_each() - copy several short messages, with one look-up of their key
+ * @buf: has an SGE for each message, and a side that is not in strict mode
+ * @pieces: for each SGE, a source of the same length, which is not 0
+ *
+ * Each message is stored as by tern_buffer_write(). This stops at an SGE that has another key than
+ * the first, that is not one span of pinned memory, or that fails. tern_buffer_write() takes those.
+ *
+ * Return: the number of messages that were stored.
+ */
+u32 tern_buffer_write_each(const struct tern_buffer *buf, const struct tern_piece *pieces);
 
 /* Does tern_buffer_write() from a single piece. */
 static inline int tern_buffer_store(const struct tern_buffer *buf, u32 offset, const void *bytes,
