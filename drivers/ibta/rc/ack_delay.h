@@ -15,7 +15,7 @@
 #include <linux/time64.h>
 #include <linux/types.h>
 
-/* ACKs are delayed after this many exchanges in a row, of which none took longer than this. */
+/* ACKs are delayed after this many exchanges in a row, each within this time for each answer. */
 #define TERN_ACK_STREAK		32U
 #define TERN_ACK_MAX_PERIOD_NS	(1U * NSEC_PER_MSEC)
 
@@ -100,12 +100,12 @@ static inline void tern_ack_delay_begin_exchange(struct tern_ack_delay *delay, u
 	delay->began = now;
 	delay->lead -= min_t(u32, answers, delay->lead);
 	delay->behind = delay->lead && !tern_ack_delay_is_on(delay) ? delay->behind + 1 : 0;
-	if (took > TERN_ACK_MAX_PERIOD_NS || delay->behind > TERN_ACK_MAX_BEHIND) {
+	if (took > (u64)answers * TERN_ACK_MAX_PERIOD_NS || delay->behind > TERN_ACK_MAX_BEHIND) {
 		tern_ack_delay_stop(delay);
 		return;
 	}
 
-	delay->period += (s32)((u32)took - delay->period) / 8;
+	delay->period += (s32)(min_t(u64, took, TERN_ACK_MAX_PERIOD_NS) - delay->period) / 8;
 	if (delay->behind)
 		return;
 	delay->paid |= ++delay->streak >= threshold + TERN_ACK_BREAK_EVEN;

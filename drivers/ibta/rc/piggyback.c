@@ -80,15 +80,22 @@ bool tern_piggyback_note_request(struct tern_hca_qp *q, const struct tern_packet
 	return true;
 }
 
-/* The timer is never cancelled. It is put off once half its time has gone, and so seldom fires. */
-static void piggyback_hold(struct tern_piggyback *pb)
+/*
+ * Holds the ACK for the requests that have come by @now. A peer that still sends is not waiting,
+ * so each request extends the wait, as far as the protocol allows. The timer is never cancelled. It
+ * is put off once half its time has gone, and so seldom fires.
+ */
+static void piggyback_hold(struct tern_piggyback *pb, u64 now)
 {
 	u32 limit = tern_ack_delay_limit(&pb->delay);
 
+	if (!pb->held)
+		pb->since = now;
 	pb->held = true;
-	if (pb->due >= pb->delay.began + limit / 2 && hrtimer_is_queued(&pb->timer))
+	pb->psn = pb->q->resp.psn - 1;
+	if (pb->due >= now + limit / 2 && hrtimer_is_queued(&pb->timer))
 		return;
-	pb->due = pb->delay.began + limit;
+	pb->due = min(now + limit, pb->since + TERN_ACK_MAX_DELAY_NS);
 	hrtimer_start(&pb->timer, pb->due, HRTIMER_MODE_ABS_SOFT);
 }
 
@@ -104,21 +111,22 @@ void tern_piggyback_time_ack(struct tern_hca_qp *q)
 {
 	struct tern_piggyback *pb = q->piggyback;
 	struct tern_responder *resp = &q->resp;
+	u64 now;
 
 	if (piggyback_is_urgent(resp))
 		tern_ack_delay_stop(&pb->delay);
 	if (!resp->ack_may_wait)
 		return;
 
-	if (pb->held && tern_ack_delay_is_on(&pb->delay) && ktime_get_ns() >= pb->due)
+	now = pb->held ? ktime_get_ns() : pb->delay.began;
+	if (pb->held && now >= pb->due && tern_ack_delay_is_on(&pb->delay))
 		tern_ack_delay_expire(&pb->delay);
-	if (tern_ack_delay_is_on(&pb->delay)) {
-		pb->psn = resp->psn - 1;
-		if (!pb->held)
-			piggyback_hold(pb);
-	} else {
+
+	if (!tern_ack_delay_is_on(&pb->delay)) {
 		resp->ack_may_wait = false;
 		resp->ack_owed = true;
+	} else if (!pb->held || pb->psn != resp->psn - 1) {
+		piggyback_hold(pb, now);
 	}
 }
 

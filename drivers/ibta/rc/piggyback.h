@@ -11,6 +11,7 @@
  * @q: the QP
  * @timer: runs the receive side at @due
  * @due: when @timer expires, or has expired
+ * @since: while @held, when the wait began
  * @delay: decides whether ACKs are delayed
  * @psn: while @held, the last PSN that the ACK covers
  * @sent: the number of messages with room for an ACK that the requester has sent. The send side's
@@ -23,6 +24,7 @@ struct tern_piggyback {
 	struct tern_hca_qp *q;
 	struct hrtimer timer;
 	u64 due;
+	u64 since;
 	struct tern_ack_delay delay;
 	u32 psn;
 	u32 sent;
