@@ -70,7 +70,8 @@ static void series_collect(struct tern_reader *reader, struct series *series, u6
 		    tern_series_icrc(variant, seeds[i], base, sequence, packet, len) !=
 		    get_unaligned_le32(packet + len - TERN_ICRC_LEN))
 			break;
-		series->payloads[i] = (struct tern_piece) { (u8 *)packet + header_len, payload_len };
+		series->payloads[i].bytes = (u8 *)packet + header_len;
+		series->payloads[i].len = payload_len;
 		series->ack_requests |= !!(sequence & TERN_BTH_ACK_REQ) << i;
 	}
 	tern_crc32_end(variant);
@@ -112,7 +113,7 @@ static u32 series_write(struct tern_hca_qp *q, const struct series *series, u32 
 
 /* Gives the responder one packet of a series in the ordinary way. */
 static void series_deliver_one(struct tern_hca_qp *q, struct tern_inbound *in,
-			      const struct series *series, u32 index)
+			       const struct series *series, u32 index)
 {
 	struct tern_packet *pkt = &in->pkt;
 
@@ -145,6 +146,7 @@ static bool series_may_follow(const struct tern_hca_qp *q, const struct tern_inb
 void tern_receive_series(struct tern_reader *reader, struct tern_hca_qp *q)
 {
 	struct tern_inbound *in = &reader->in;
+	bool writes = in->pkt.traits & TERN_WRITE;
 	u8 model[TERN_MAX_HEADER_LEN] __uninitialized;
 	struct series series __uninitialized;
 
@@ -158,7 +160,7 @@ void tern_receive_series(struct tern_reader *reader, struct tern_hca_qp *q)
 
 		series_collect(reader, &series, get_unaligned_le64(model) | TERN_BTH_VARIANT_MASK);
 		while (done < series.count && tern_qp_receives(&q->qp)) {
-			u32 count = in->pkt.traits & TERN_WRITE ? series_write(q, &series, done) : 0;
+			u32 count = writes ? series_write(q, &series, done) : 0;
 
 			if (!count)
 				series_deliver_one(q, in, &series, done);

@@ -4,7 +4,7 @@
 #include "series.h"
 
 static void series_describe(struct tern_packet *pkt, const struct tern_hca_qp *q,
-			   const struct tern_send_wqe *wqe)
+			    const struct tern_send_wqe *wqe)
 {
 	tern_packet_init(pkt, q);
 	tern_packet_set_opcode(pkt, wqe->opcode == IB_WR_SEND ? IB_OPCODE_RC_SEND_ONLY :

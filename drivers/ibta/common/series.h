@@ -23,7 +23,7 @@ static inline bool tern_series_suits(const struct tern_send_wqe *wqe)
 }
 
 static inline bool tern_series_follows(const struct tern_send_wqe *first,
-				      const struct tern_send_wqe *wqe)
+				       const struct tern_send_wqe *wqe)
 {
 	return wqe->opcode == first->opcode && wqe->length == first->length &&
 	       tern_series_suits(wqe);
@@ -31,7 +31,7 @@ static inline bool tern_series_follows(const struct tern_send_wqe *first,
 
 /* Returns the ICRC of a packet of @len bytes, given the first two words and the last of its BTH. */
 static inline u32 tern_series_icrc(const struct tern_crc32_variant *variant, u32 seed, u64 base,
-				  u32 sequence, const u8 *packet, u32 len)
+				   u32 sequence, const u8 *packet, u32 len)
 {
 	struct tern_crc_head head = tern_middle_head(seed, base, swab32(sequence), TERN_BTH_LEN);
 
