@@ -303,7 +303,7 @@ static bool ibta_deliver_run(struct tern_reader *reader)
 	u16 response = pkt->traits & TERN_RESPONSE;
 	struct tern_qp *qp = tern_qp_find(dev, pkt->dest_qpn);
 	struct tern_side *side;
-	bool more;
+	bool more, same;
 
 	if (!qp) {
 		tern_drop_for_no_qp(reader->hca, &reader->in);
@@ -322,12 +322,17 @@ static bool ibta_deliver_run(struct tern_reader *reader)
 		else
 			ibta_deliver(reader, to_hca_qp(qp));
 		more = ibta_next_packet(reader);
-	} while (more && pkt->dest_qpn == qp->qpn && (pkt->traits & TERN_RESPONSE) == response &&
-		 !(pkt->ack_flags & TERN_ACK_CARRIED));
+		same = more && pkt->dest_qpn == qp->qpn &&
+		       (pkt->traits & TERN_RESPONSE) == response;
+	} while (same && !(pkt->ack_flags & TERN_ACK_CARRIED));
 	if (reader->rest.open)
 		tern_keep_wide_rest(reader, to_hca_qp(qp), response);
-	/* Within a long message, one ACK or one slice can serve all the bursts of this softirq. */
-	if (!reader->midway || reader->in.arrival->av.local || !tern_task_run_next(&side->task))
+	/*
+	 * A carried ACK only interrupts the run, so the side goes on after the rest. Within a long
+	 * message, one ACK or one slice can serve all the bursts of this softirq.
+	 */
+	if (!same &&
+	    (!reader->midway || reader->in.arrival->av.local || !tern_task_run_next(&side->task)))
 		tern_side_progress(side);
 	spin_unlock(&side->lock);
 	return more;
