@@ -79,7 +79,7 @@ u32 tern_series_send(struct tern_hca_qp *q, struct tern_burst *burst, u32 first,
 
 	for (filled = 0; filled < count; filled++) {
 		err = series_fill(q, tern_sq_wqe(&q->qp, first + filled),
-				 at + filled * stride + TERN_BTH_LEN);
+				  at + filled * stride + TERN_BTH_LEN);
 		if (err)
 			break;
 	}
