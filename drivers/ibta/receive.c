@@ -252,12 +252,12 @@ static noinline void ibta_deliver_extension(struct tern_reader *reader, struct t
 {
 	struct tern_inbound *in = &reader->in;
 
-	if (in->pkt.traits & TERN_WETH)
-		tern_receive_wide(reader, q);
-	else if (in->pkt.opcode == TERN_OPCODE_CNP)
+	if (in->pkt.opcode == TERN_OPCODE_CNP)
 		tern_cnp_receive(q, &in->pkt);
-	else
+	else if (!(in->pkt.traits & TERN_WETH))
 		tern_rc_receive_width(q, in);
+	else if (in->pkt.traits & TERN_RESPONSE || q->resp.in_step || ibta_establish(q, in))
+		tern_receive_wide(reader, q);
 }
 
 /* Delivers a checked packet, and any middle packets of its message that follow it. */
