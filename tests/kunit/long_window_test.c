@@ -53,16 +53,18 @@ static void send_all(struct rig *rig, struct tern_side *side)
 	} while (skb_queue_len_lockless(&rig->wire) != before);
 }
 
-/* Carries what is on the wire now, except for as many skbs as @lost says, from the first on. */
-static void carry_all(struct rig *rig, u32 lost)
+/* Carries what is on the wire now, but may lose the first skb with data. A probe may precede it. */
+static void carry_all(struct rig *rig, bool lose)
 {
 	for (u32 i = 0, count = skb_queue_len_lockless(&rig->wire); i < count; i++) {
 		struct sk_buff *skb = skb_dequeue(&rig->wire);
 
-		if (i < lost)
+		if (lose && skb->len > SZ_1K) {
 			consume_skb(skb);
-		else
+			lose = false;
+		} else {
 			rig_carry(rig, skb);
+		}
 	}
 }
 
@@ -96,10 +98,10 @@ static const u8 *start_with_a_loss(struct rig *rig, enum ib_wr_opcode opcode)
 
 	send_all(rig, &qp_of(rig, &rig->near)->qp.sq.side);
 	if (read) {
-		carry_all(rig, 0);
+		carry_all(rig, false);
 		send_all(rig, &qp_of(rig, &rig->far)->qp.rq.side);
 	}
-	carry_all(rig, 1);
+	carry_all(rig, true);
 	return due;
 }
 
