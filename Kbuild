@@ -63,11 +63,10 @@ tern_ibta-y := $(addprefix drivers/ibta/, \
 tern_ibta-y += $(addprefix drivers/ibta/common/, \
 	backlog.o explain.o header.o message.o wide.o writer.o)
 tern_ibta-y += drivers/ibta/common/series.o drivers/ibta/series_receive.o
-tern_ibta-y += $(addprefix drivers/ibta/rc/, direct.o width.o)
 tern_ibta-y += $(addprefix drivers/ibta/rc/, \
-	completer.o explain.o gbn_requester.o gbn_responder.o piggyback.o policy.o rd_atomic.o \
-	requester.o responder.o responses.o selective_completer.o selective_requester.o \
-	selective_responder.o stall.o)
+	completer.o direct.o explain.o gbn_requester.o gbn_responder.o piggyback.o policy.o \
+	rd_atomic.o requester.o responder.o responses.o selective_completer.o \
+	selective_requester.o selective_responder.o stall.o width.o)
 
 tern_roce-y := $(addprefix drivers/roce/, \
 	binding.o gid.o icrc.o interface.o main.o multicast_deliver.o multicast_join.o netdev.o \
@@ -117,11 +116,11 @@ tern_srd-y += $(addprefix drivers/uverbs/, efa_ioctls.o efa_layout.o)
 ifneq ($(and $(KUNIT),$(CONFIG_KUNIT)),)
 obj-m += tern_kunit.o
 tern_kunit-y := $(addprefix tests/kunit/, \
-	cq_test.o crc32_test.o dcqcn_test.o dmabuf_test.o fallback_test.o frame_test.o gather_test.o \
-	header_test.o link_test.o long_window_test.o mpa_test.o mr_test.o network.o prediction_test.o \
-	rate_limit_test.o raw_test.o rc_test.o recovery_test.o rig.o rule_test.o \
-	sequence_test.o srd_mtu_test.o srd_window_test.o xrc_test.o)
-tern_kunit-y += tests/kunit/long_message_test.o tests/kunit/piggyback_test.o
+	cq_test.o crc32_test.o dcqcn_test.o dmabuf_test.o fallback_test.o frame_test.o \
+	gather_test.o header_test.o link_test.o long_message_test.o long_window_test.o \
+	mpa_test.o mr_test.o network.o piggyback_test.o prediction_test.o rate_limit_test.o \
+	raw_test.o rc_test.o recovery_test.o rig.o rule_test.o sequence_test.o srd_mtu_test.o \
+	srd_window_test.o xrc_test.o)
 # The simulated networks carry a million packets. The rig runs the same code with KASAN.
 KASAN_SANITIZE_tests/kunit/network.o := n
 endif

@@ -256,7 +256,8 @@ static noinline u32 buffer_read_whole_pieces(struct buffer_reader *reader, const
 	struct tern_piece *piece = reader->piece;
 
 	while (from < end && from + piece->len <= end) {
-		piece->crc = variant->run_after(*head++, piece->bytes, from, piece->len, reader->crc);
+		piece->crc = variant->run_after(*head++, piece->bytes, from, piece->len,
+						reader->crc);
 		from += piece++->len;
 	}
 	reader->head = head;
@@ -281,7 +282,8 @@ static __always_inline int buffer_read_span(void *memory, u32 len,
 				piece->crc = variant->run_after(*reader->head++, to, memory, chunk,
 								reader->crc);
 			else if (reader->crc != TERN_NO_CRC)
-				piece->crc = variant->run(piece->crc, to, memory, chunk, reader->crc);
+				piece->crc = variant->run(piece->crc, to, memory, chunk,
+							  reader->crc);
 			else
 				variant->copy(to, memory, chunk);
 			reader->done += chunk;
