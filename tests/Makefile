@@ -19,7 +19,7 @@ all: $(FOLDERS)
 $(FOLDERS): libtern ternctl
 applications: loading
 fuzz: $(BIN)/fuzz-cases $(BIN)/srd-cases
-network: $(BIN)/network-cases $(BIN)/verbs-cases
+network: benchmarks $(BIN)/network-cases $(BIN)/verbs-cases
 protocols: $(BIN)/srd-cases $(BIN)/verbs-cases
 robustness: $(BIN)/hoard $(BIN)/robustness-cases $(BIN)/srd-cases $(BIN)/verbs-cases
 tools: $(BIN)/old-librxe.so $(BIN)/srd-cases $(BIN)/verbs-cases benchmarks loading

@@ -39,6 +39,27 @@ static bool cpu_backlog_is_busy(int cpu)
 	return test_bit(NAPI_STATE_SCHED, &per_cpu(softnet_data, cpu).backlog.state);
 }
 
+/*
+ * The txq's own CPU notes each moment at which nothing is under way. Seen from another CPU, a busy
+ * CPU seldom has such a moment, and would keep even a flow whose last packet left long ago.
+ */
+static void txq_note_if_settled(struct tern_txq *txq)
+{
+	if (cpu_backlog_is_busy(txq->set->cpu) || !txq_has_drained_to(txq, txq->charged))
+		return;
+	/* Pairs with flow_has_settled(). */
+	smp_store_release(&txq->settled, txq->charged);
+}
+
+static bool flow_has_settled(const struct tern_flow *flow)
+{
+	/* Pairs with txq_note_if_settled(), so that settled cannot be ahead of charged. */
+	u32 settled = smp_load_acquire(&flow->txq->settled);
+	u32 charged = READ_ONCE(flow->txq->charged);
+
+	return charged - flow->txq_mark >= charged - settled;
+}
+
 /* Returns whether the flow can leave its txq's CPU without overtaking its own packets. */
 static bool flow_may_change_cpu(const struct tern_flow *flow)
 {
@@ -49,6 +70,8 @@ static bool flow_may_change_cpu(const struct tern_flow *flow)
 	if (!list_empty(&flow->waiting))
 		return false;
 	if (flow->link->ops->has_queues && !flow->av.local)
+		return true;
+	if (flow_has_settled(flow))
 		return true;
 	if (!txq_has_drained_to(flow->txq, flow->txq_mark))
 		return false;
@@ -72,10 +95,32 @@ static bool flow_enter_cpu(struct tern_flow *flow)
 		if ((txq->key & ~TERN_CLASS_SPARSE) == flow->class)
 			return true;
 	} else if (txq && !flow_may_change_cpu(flow)) {
+		if (flow->bulk && !in_serving_softirq()) {
+			WRITE_ONCE(txq->leaver_cpu, here->cpu);
+			WRITE_ONCE(txq->leaver, flow->task);
+		}
 		tern_task_schedule_on(flow->task, txq->set->cpu);
 		return false;
+	} else if (txq && READ_ONCE(txq->leaver) == flow->task) {
+		WRITE_ONCE(txq->leaver, NULL);
 	}
 	flow_move_to_txq(flow, &here->common);
+	return true;
+}
+
+/*
+ * Returns whether the flow's task has been scheduled on the CPU on which its program posts. The
+ * flow sends no more from here, so flow_may_change_cpu() is sure to agree on that CPU.
+ */
+static bool flow_follows_program(struct tern_flow *flow)
+{
+	struct tern_txq *txq = flow->txq;
+	int cpu = READ_ONCE(txq->leaver_cpu);
+
+	if (likely(READ_ONCE(txq->leaver) != flow->task) || cpu == txq->set->cpu ||
+	    !cpu_online(cpu) || !list_empty(&flow->waiting) || !flow_has_settled(flow))
+		return false;
+	tern_task_schedule_on(flow->task, cpu);
 	return true;
 }
 
@@ -129,7 +174,7 @@ static void flow_limit_budget(struct tern_flow *flow, u32 *budget)
 
 /*
  * For a flow that has entered this CPU: returns whether its pacer and its txq let it send now, and
- * lowers @budget to what they allow. If they do not, one of them runs the flow's task later.
+ * lowers @budget to what they allow. If it may not send, the flow's task is run again later.
  */
 static bool flow_may_send(struct tern_flow *flow, u32 *budget)
 {
@@ -140,6 +185,10 @@ static bool flow_may_send(struct tern_flow *flow, u32 *budget)
 		return false;
 
 	txq = flow_class_txq(flow);
+	txq_note_if_settled(txq);
+	if (flow_follows_program(flow))
+		return false;
+
 	flow->txq_limit = READ_ONCE(txq->limit) / TERN_METER_MIN_CHARGE;
 	room = txq_has_room_for(txq, flow);
 	if (unlikely(!room) && !flow->bulk) {

@@ -13,7 +13,8 @@
  *
  * Order: the host's queues are per CPU, so a packet sent from a second CPU could overtake. A flow
  * stays on one CPU until its packets have left the host. A link with queues of its own keeps the
- * order itself.
+ * order itself. A bulk flow never pauses by itself, so its CPU hands it over to the CPU on which
+ * its program posts.
  *
  * Calls go down this list: burst.c, admit.c and flow.c; txq_set.c; loopback.c; txq.c; meter.c.
  */
@@ -46,6 +47,9 @@
  * @meter: counts the bytes that are queued
  * @limit: flows wait while @meter is at or above this
  * @charged: the number of bytes that have ever been charged, modulo 2^32
+ * @settled: a value of @charged up to which all packets are known to have left the host
+ * @leaver: the task of a bulk flow whose program posts on another CPU; only ever compared
+ * @leaver_cpu: that CPU. Both are hints, which that CPU writes with no lock.
  * @sample: a measurement of how fast the host drains the txq, from which @limit is set
  * @sample.start: when the measurement began; 0 if none is running
  * @sample.bytes: the number of bytes that were queued then
@@ -64,6 +68,9 @@ struct tern_txq {
 	struct tern_meter meter;
 	u32 limit;
 	u32 charged;
+	u32 settled;
+	struct tern_task *leaver;
+	int leaver_cpu;
 	struct {
 		u32 start;
 		u32 bytes;
