@@ -17,7 +17,8 @@ enum {
 	SEND_FIRST, WRITE_FIRST = 6, READ_REQUEST = 12, RESPONSE_FIRST, RESPONSE_MIDDLE,
 	RESPONSE_LAST, RESPONSE_ONLY, ACK, ATOMIC_ACK, COMPARE_SWAP, FETCH_ADD,
 	SEND_LAST_INVALIDATE = 22, SEND_ONLY_INVALIDATE, FLUSH = 28, ATOMIC_WRITE,
-	UC = 0x20, UD_SEND = 0x64, CNP = 0x81, XRC = 0xa0, REPORT = 0xc0, PROBE,
+	UC = 0x20, UD_SEND = 0x64, CNP = 0x81, XRC = 0xa0, REPORT = 0xc0, PROBE, WIDTH_PROBE,
+	WIDTH_ECHO, WIDE = 0xe0,
 };
 
 static struct pair *pairs[4], *p;
@@ -193,6 +194,38 @@ static void exchange(void)
 	}
 }
 
+/* Sends a probe or an echo, and then a SEND, a WRITE or a READ's response in wide packets. */
+static void send_wide(void)
+{
+	__u32 base = choose_from(SEND_FIRST, WRITE_FIRST, RESPONSE_FIRST);
+	__u32 width = MTU + 16 * choose_from(1, 2, 6), length = MTU + choose_length(), room;
+	bool response = base == RESPONSE_FIRST;
+	__u32 psn = response ? response_psn : request_psn;
+
+	finish(begin(WIDTH_PROBE + response, p->b.qp->qp_num, 0, 0), width + 4);
+	if (response)
+		length = victim_send(&p->b, IBV_WR_RDMA_READ);
+	else
+		victim_receive(&p->b);
+
+	for (__u32 done = 0; done < length; done += room) {
+		bool reth = base == WRITE_FIRST && !done, last;
+		__u8 operation, *at;
+
+		room = width - 16 * reth;
+		last = length - done <= room;
+		operation = response ? RESPONSE_MIDDLE : base + (last ? (done ? 2 : 4) : !!done);
+		at = begin(WIDE | operation, p->b.qp->qp_num, SELECTIVE | last * ACK_REQUEST,
+			   psn + done / MTU);
+		at = put_be(put_be(at, 1, done % MTU / 16), 3,
+			    xrc && p->b.srq ? srq_number(p->b.srq) : 0);
+		if (reth)
+			at = put_be(put_target(at), 4, length);
+		finish(at, MIN(length - done, room));
+	}
+	*(response ? &response_psn : &request_psn) += howmany(length, MTU);
+}
+
 static void offer(bool sound)
 {
 	__u8 *mad = put_be(put_be(begin(UD_SEND, 1, 0, 0), 4, QP1_QKEY), 4, 1), *at;
@@ -201,7 +234,7 @@ static void offer(bool sound)
 	put_be(mad, 4, 0x014e0103);
 	put_be(mad + 16, 2, 0x10);
 	at = put_be(put_be(mad + 36, 4, 0x02544e), 4, 0x01010000);
-	at = put_be(at, 4, choose_from(15, 79, 79, 3, 2, 7, 11, 1));
+	at = put_be(at, 4, choose_from(15, 79, 239, 239, 35, 3, 2, 7, 11, 1));
 	at = put_be(put_be(at, 4, p->a.qp->qp_num), 4, p->b.qp->qp_num);
 	if (!sound)
 		distort(mad, at - mad);
@@ -314,6 +347,8 @@ static void play(void)
 			replace_srq();
 		else if (move < 5)
 			catch_up();
+		else if (move == 5 && extended)
+			send_wide();
 		else if (move < (extended ? 9 : 6))
 			control();
 		else if (move < 11 || p->options.type == IBV_QPT_UC)

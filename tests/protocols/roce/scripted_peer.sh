@@ -10,5 +10,6 @@ test_requester() { play requester; }
 test_framing() { play framing; }
 test_dcqcn() { tern_only; play dcqcn; }
 test_selective() { tern_only; play selective; }
+test_wide() { tern_only; play wide; }
 test_reasons() { tern_only; play reasons; }
 test_flush() { tern_only; play flush; }
