@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <rdma/ib_mad.h>
 #include <tern/uverbs/layouts.h>
@@ -456,6 +457,11 @@ struct ib_wc rig_wait(struct rig *rig, struct rig_end *end)
 			continue;
 		}
 		KUNIT_ASSERT_LT_MSG(rig->test, timeouts++, MAX_TIMEOUTS, "no completion");
+		/* The loopback queue is not the wire, and the engine empties it by itself. */
+		if (rig->local) {
+			usleep_range(1000, 2000);
+			continue;
+		}
 		pass_time(rig, &rig->near, false);
 		pass_time(rig, &rig->far, false);
 		pass_time(rig, &rig->near, true);

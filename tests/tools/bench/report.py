@@ -60,7 +60,8 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(cells(results, "1,000 busy QPs, MB/s")[-3:], ["0.900", ">= 0.8 x", "yes"])
 
     def test_only_a_failure_of_terns_fails_the_run(self):
-        self.assertFalse(writes(tern=[1], rxe=["it hung"], tcp=["it hung"], siw=["it hung"]).tern_has_failed())
+        hung = ["it hung"]
+        self.assertFalse(writes(tern=[1], rxe=hung, tcp=hung, siw=hung).tern_has_failed())
         for peer in ("tern", "no-bursts", "own", "iwarp", "ib", "srd"):
             self.assertTrue(writes(**{peer: [1, "it hung"]}, tcp=[1]).tern_has_failed())
 
