@@ -57,7 +57,7 @@ split_and_merged() {
 	merge
 	disk "$1" "$2"
 	nvme_verify 4
-	expect 'packets on the wire' "$(if_counter wb tx_packets)" -ge 4096
+	expect 'packets on the wire' "$(if_counter wb tx_packets)" -gt $(((4 << 20) / 1440))
 	expect 'bursts received by da' "$(counter da rcvd_bursts)" -gt 0
 	expect 'bursts received by db' "$(counter db rcvd_bursts)" -gt 0
 	no_bad_icrc

@@ -42,7 +42,7 @@ test_two_devices_of_one_host_talk_over_lo() {
 	link da one "$A"
 	link db two "$B"
 	carries lo tx $((20 << 16)) perftest "$A" "$B" ib_write_bw -s 65536 -n 20 -N
-	expect 'packets at db' "$(counter db rcvd_pkts)" -ge $((20 * 64))
+	expect 'bytes at db' "$(counter db rcvd_bytes)" -gt $((20 << 16))
 }
 
 test_device_follows_its_interface_into_a_namespace_and_goes_with_it() {
