@@ -2,6 +2,7 @@
 """Carries out a plan in a throwaway guest. The other half is tools/bench/guest."""
 
 import json
+import os
 import subprocess
 import sys
 from dataclasses import asdict
@@ -37,6 +38,11 @@ def measure(plan: Plan, mtu: int, results: Results, profile: bool = False) -> bo
                      ["--kernel", "newest", "--siw", "--measure", CLOCK if routed else plan.measure])
     command = [f"{TOP}/tools/vm/run", *guest_options, "--out", str(out),
                "--timeout", f"{limit:.0f}", f"{TOP}/tools/bench/guest", json.dumps(order)]
+    if plan.measure == NATIVE:
+        # The guest's kernel and programs are processes that wake each other for every system call.
+        # On two host CPUs that takes up to five times as long, which would flatter Tern beside TCP.
+        output_of(command[0], "--prepare", *command[1:])
+        command = ["taskset", "-c", str(max(os.sched_getaffinity(0))), *command]
 
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
                           errors="replace") as guest:
