@@ -95,6 +95,19 @@ static void a_narrow_path_loses_only_probes(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig_counter(rig, TERN_RESENT_PKTS), 0);
 }
 
+static void a_lossy_path_is_not_even_probed(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig->link_mtu = LINK_MTU;
+	rig->damage = 50;
+	rig_connect(rig, 0, WIDE);
+	for (u32 i = 0; i < ARRAY_SIZE(opcodes); i++)
+		transfer(rig, opcodes[i], LENGTH);
+	KUNIT_EXPECT_GT(test, rig_counter(rig, TERN_RESENT_PKTS), 0);
+	KUNIT_EXPECT_EQ(test, rig_counter(rig, TERN_SENT_WIDE_PKTS), 0);
+}
+
 static void a_path_that_narrows_costs_no_timeout_and_may_widen_again(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -214,6 +227,7 @@ static void a_direct_copy_stops_where_packets_would(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(packets_widen_once_the_path_has_echoed_a_probe),
 	KUNIT_CASE(a_narrow_path_loses_only_probes),
+	KUNIT_CASE(a_lossy_path_is_not_even_probed),
 	KUNIT_CASE(a_path_that_narrows_costs_no_timeout_and_may_widen_again),
 	KUNIT_CASE(a_short_send_joins_the_burst_of_a_wide_write),
 	KUNIT_CASE_SLOW(forged_wide_packets_write_nothing_outside_their_message),

@@ -8,8 +8,8 @@
  * that size, and the responder echoes it. Nothing waits for the echo.
  *
  * A lost wide packet loses parts of two or three PSNs, and may mean that the path has narrowed. So
- * any resend brings standard packets back until the path has been probed again. The probes back off
- * unless a width has lasted, so a path that loses much gets hardly any wide packets.
+ * any resend brings standard packets back until the path has been probed again. A probe needs a
+ * long stretch with no resend, so a path that loses much gets no wide packets.
  */
 #include <tern/packet/fault.h>
 #include <tern/recovery/recovery.h>
@@ -31,8 +31,9 @@ static bool width_suits_path(const struct tern_hca_qp *q)
 {
 	const struct tern_recovery *r = q->req.recovery;
 
-	return r && !r->paths.parallel && !q->req.flow->pacer &&
-	       q->req.flow->features & TERN_FEATURE_WIDE;
+	/* Wide packets that change places lose the standard packets that they share. */
+	return r && !r->paths.parallel && !(r->reorder_memory && r->loss_memory) &&
+	       !q->req.flow->pacer && q->req.flow->features & TERN_FEATURE_WIDE;
 }
 
 /* The slow path of tern_rc_width(). The burst has been steered to the flight's path. */
@@ -46,7 +47,7 @@ u32 tern_rc_run_width(struct tern_hca_qp *q, u32 psn, u32 count)
 		wide->packets += count;
 		if (wide->packets >= LASTING)
 			wide->probes = 0;
-	} else if (wide->width) {
+	} else if (wide->width || psn != q->req.unsent_psn) {
 		wide->width = 0;
 		wide->packets = 0;
 	}
