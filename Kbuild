@@ -55,7 +55,7 @@ tern_packet-y += $(addprefix drivers/recovery/, \
 	congestion.o dcqcn.o loss.o recovery.o)
 
 tern_udp-y := $(addprefix drivers/packet/udp/, \
-	frame.o nat.o port.o receive.o send.o)
+	frame.o input_route.o nat.o port.o receive.o send.o)
 
 tern_ibta-y := $(addprefix drivers/ibta/, \
 	agreement.o cnp.o counters.o drop.o main.o multicast.o prediction.o receive.o unpack.o \

@@ -14,6 +14,15 @@
 
 static LIST_HEAD(udp_ports);
 
+static const struct nf_hook_ops udp_port_hooks[] = {
+	{ .hook = tern_udp_pre_routing, .pf = NFPROTO_IPV4, .hooknum = NF_INET_PRE_ROUTING,
+	  .priority = NF_IP_PRI_LAST },
+	{ .hook = tern_udp_local_in, .pf = NFPROTO_IPV4, .hooknum = NF_INET_LOCAL_IN,
+	  .priority = NF_IP_PRI_LAST },
+	{ .hook = tern_udp_local_in, .pf = NFPROTO_IPV6, .hooknum = NF_INET_LOCAL_IN,
+	  .priority = NF_IP6_PRI_LAST },
+};
+
 static int udp_port_open_socket(struct tern_udp_port *port, int family, struct socket **sock)
 {
 	struct udp_port_cfg config = {
@@ -39,13 +48,14 @@ static int udp_port_open_socket(struct tern_udp_port *port, int family, struct s
 
 static unsigned int udp_port_hook_count(const struct tern_udp_port *port)
 {
-	return port->sock6 ? 2 : 1;
+	return ARRAY_SIZE(port->hooks) - !port->sock6;
 }
 
 static void udp_port_free(struct tern_udp_port *port)
 {
-	/* A hook that has just been unregistered may still be using a socket. */
+	/* A hook that has just been unregistered may still be using a socket or a route. */
 	synchronize_net();
+	tern_input_routes_destroy(port);
 	if (port->sock4)
 		tern_release_udp_tunnel(port->sock4);
 	if (port->sock6)
@@ -64,16 +74,12 @@ static struct tern_udp_port *udp_port_open(struct net *net, u16 number, tern_udp
 	port->number = number;
 	port->receive = receive;
 	INIT_LIST_HEAD(&port->bindings);
-	for (unsigned int i = 0; i < ARRAY_SIZE(port->hooks); i++)
-		port->hooks[i] = (struct nf_hook_ops) {
-			.hook = tern_udp_local_in,
-			.priv = port,
-			.pf = i ? NFPROTO_IPV6 : NFPROTO_IPV4,
-			.hooknum = NF_INET_LOCAL_IN,
-			.priority = i ? NF_IP6_PRI_LAST : NF_IP_PRI_LAST,
-		};
+	for (unsigned int i = 0; i < ARRAY_SIZE(port->hooks); i++) {
+		port->hooks[i] = udp_port_hooks[i];
+		port->hooks[i].priv = port;
+	}
 
-	err = udp_port_open_socket(port, AF_INET, &port->sock4);
+	err = tern_input_routes_create(port) ?: udp_port_open_socket(port, AF_INET, &port->sock4);
 	if (!err && ipv6_mod_enabled())
 		err = udp_port_open_socket(port, AF_INET6, &port->sock6);
 	err = err ?: nf_register_net_hooks(net, port->hooks, udp_port_hook_count(port));

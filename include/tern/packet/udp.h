@@ -14,6 +14,7 @@
 /* This leaves room for Ethernet and VLAN tags too. The IP layer makes more room for a tunnel. */
 #define TERN_UDP_HEADROOM	(64 + sizeof(union tern_frame_headers))
 
+struct tern_input_routes;
 struct tern_udp_port;
 
 /*
@@ -33,7 +34,8 @@ typedef void (*tern_udp_receive_t)(struct tern_udp_port *port, struct sk_buff *s
  * @bindings: the &struct tern_udp_binding of each user, oldest first; read under RCU or RTNL
  * @sock4: private: the IPv4 tunnel socket
  * @sock6: the IPv6 tunnel socket, or NULL if the kernel has no IPv6
- * @hooks: private: the netfilter hooks for IPv4 and IPv6
+ * @routes: private: each CPU's cache of input routes
+ * @hooks: private: the netfilter hooks, of which the last is for IPv6
  * @rcu: private: delays the freeing of the port
  */
 struct tern_udp_port {
@@ -44,7 +46,8 @@ struct tern_udp_port {
 	struct list_head bindings;
 	struct socket *sock4;
 	struct socket *sock6;
-	struct nf_hook_ops hooks[2];
+	struct tern_input_routes __percpu *routes;
+	struct nf_hook_ops hooks[3];
 	struct rcu_head rcu;
 };
 
