@@ -25,6 +25,12 @@ static inline bool tern_key_grants_access(const struct tern_key *key, const stru
 	       tern_key_covers(key, sge->addr, sge->length);
 }
 
+/* Returns the position, in the key's backing, of the address @addr. */
+static inline u64 tern_key_position(const struct tern_key *key, u64 addr)
+{
+	return addr - key->iova + key->backing.origin;
+}
+
 /*
  * Returns the kernel address of the byte at @pos in memory that has blocks, and lowers @len to the
  * bytes that are contiguous from there on. Neighbouring blocks often are, as in a huge page.

@@ -173,7 +173,7 @@ static __always_inline int buffer_walk_backing(const struct tern_key *key,
 					       visitor_t *visit, void *arg)
 {
 	const struct tern_backing *backing = &key->backing;
-	u64 start = sge->addr - key->iova + backing->origin;
+	u64 start = tern_key_position(key, sge->addr);
 
 	if (likely(backing->type == TERN_BACKING_BLOCKS))
 		return buffer_walk_blocks(backing, start + offset, len, visit, arg);
@@ -247,24 +247,6 @@ struct buffer_reader {
 	const struct tern_crc_head *head;	/* what precedes that piece, or NULL */
 };
 
-/* Fills as many whole pieces as a span has bytes for, and returns how many bytes that takes. */
-static noinline u32 buffer_read_whole_pieces(struct buffer_reader *reader, const void *memory,
-					     u32 len, const struct tern_crc32_variant *variant)
-{
-	const void *from = memory, *end = memory + len;
-	const struct tern_crc_head *head = reader->head;
-	struct tern_piece *piece = reader->piece;
-
-	while (from < end && from + piece->len <= end) {
-		piece->crc = variant->run_after(*head++, piece->bytes, from, piece->len,
-						reader->crc);
-		from += piece++->len;
-	}
-	reader->head = head;
-	reader->piece = piece;
-	return from - memory;
-}
-
 static __always_inline int buffer_read_span(void *memory, u32 len,
 					    const struct tern_crc32_variant *variant, void *arg)
 {
@@ -275,22 +257,14 @@ static __always_inline int buffer_read_span(void *memory, u32 len,
 		u32 chunk = min(len, piece->len - reader->done);
 		void *to = piece->bytes + reader->done;
 
-		if (reader->head && chunk == piece->len) {
-			chunk = buffer_read_whole_pieces(reader, memory, len, variant);
-		} else {
-			if (reader->head && !reader->done)
-				piece->crc = variant->run_after(*reader->head++, to, memory, chunk,
-								reader->crc);
-			else if (reader->crc != TERN_NO_CRC)
-				piece->crc = variant->run(piece->crc, to, memory, chunk,
-							  reader->crc);
-			else
-				variant->copy(to, memory, chunk);
-			reader->done += chunk;
-			if (reader->done == piece->len) {
-				reader->piece++;
-				reader->done = 0;
-			}
+		if (reader->crc != TERN_NO_CRC)
+			piece->crc = variant->run(piece->crc, to, memory, chunk, reader->crc);
+		else
+			variant->copy(to, memory, chunk);
+		reader->done += chunk;
+		if (reader->done == piece->len) {
+			reader->piece++;
+			reader->done = 0;
 		}
 		memory += chunk;
 		len -= chunk;
@@ -298,17 +272,58 @@ static __always_inline int buffer_read_span(void *memory, u32 len,
 	return 0;
 }
 
-int tern_buffer_read_after(const struct tern_buffer *buf, u32 offset, struct tern_piece *pieces,
-			   const struct tern_crc_head *heads, u32 len, enum tern_crc crc)
+/* The same for pieces that have heads. This is the loop of bulk transfers. */
+static noinline int buffer_fold_span(void *memory, u32 len,
+				     const struct tern_crc32_variant *variant, void *arg)
 {
-	struct buffer_reader reader = { pieces, 0, crc, heads };
-	void *bytes = (void *)buf->bytes;
-	int err = bytes ? buffer_visit_one(bytes + offset, len, buffer_read_span, &reader) :
-			  buffer_walk(buf, offset, len, buffer_read_span, &reader);
+	struct buffer_reader *reader = arg;
+	const struct tern_crc_head *head = reader->head;
+	struct tern_piece *piece = reader->piece;
+	u32 chunk = reader->done;
+
+	if (chunk) {
+		chunk = min(len, piece->len - reader->done);
+		piece->crc = variant->run(piece->crc, piece->bytes + reader->done, memory, chunk,
+					  reader->crc);
+		reader->done += chunk;
+		if (reader->done < piece->len)
+			return 0;
+		piece++;
+	}
+	for (memory += chunk, len -= chunk; len; memory += piece->len, len -= piece++->len) {
+		piece->crc = variant->run_after(*head++, piece->bytes, memory,
+						min(len, piece->len), reader->crc);
+		if (len < piece->len)
+			break;
+	}
+	*reader = (struct buffer_reader) { piece, len, reader->crc, head };
+	return 0;
+}
+
+static __always_inline int buffer_read(const struct tern_buffer *buf, u32 offset, u32 len,
+				       visitor_t *visit, struct buffer_reader *reader)
+{
+	int err = buf->bytes ? buffer_visit_one((void *)buf->bytes + offset, len, visit, reader) :
+			       buffer_walk(buf, offset, len, visit, reader);
 
 	if (likely(!err))
 		tern_buffer_count_sent(buf, offset, len);
 	return err;
+}
+
+int tern_buffer_read(const struct tern_buffer *buf, u32 offset, struct tern_piece *pieces, u32 len,
+		     enum tern_crc crc)
+{
+	return buffer_read(buf, offset, len, buffer_read_span,
+			   &(struct buffer_reader) { pieces, 0, crc });
+}
+EXPORT_SYMBOL_GPL(tern_buffer_read);
+
+int tern_buffer_read_after(const struct tern_buffer *buf, u32 offset, struct tern_piece *pieces,
+			   const struct tern_crc_head *heads, u32 len, enum tern_crc crc)
+{
+	return buffer_read(buf, offset, len, buffer_fold_span,
+			   &(struct buffer_reader) { pieces, 0, crc, heads });
 }
 EXPORT_SYMBOL_GPL(tern_buffer_read_after);
 
@@ -380,8 +395,8 @@ struct buffer_writer {
  * a copy routine may store bytes in any order. So the last word, or the last byte of a shorter
  * copy, is stored separately after a barrier.
  */
-static void buffer_write_tail(const struct tern_crc32_variant *variant, u8 *to, const u8 *from,
-			      u32 len)
+static __always_inline void buffer_write_tail(const struct tern_crc32_variant *variant, u8 *to,
+					      const u8 *from, u32 len)
 {
 	u32 last = len >= sizeof(u64) ? sizeof(u64) : 1;
 	u32 body = len - last;
@@ -399,7 +414,7 @@ static void buffer_write_tail(const struct tern_crc32_variant *variant, u8 *to, 
  * Copies so that a reader on any architecture who sees one byte also sees all the bytes before it.
  * Each store is a release, and is aligned, since only then is it indivisible.
  */
-static void buffer_copy_in_order(u8 *to, const u8 *from, u32 len)
+static void buffer_copy_in_order(void *to, const void *from, size_t len)
 {
 	while (len) {
 		bool word = len >= sizeof(long) && IS_ALIGNED((uintptr_t)to, sizeof(long));
@@ -407,7 +422,7 @@ static void buffer_copy_in_order(u8 *to, const u8 *from, u32 len)
 
 		/* Both stores pair with the acquire by which a program polls its buffer. */
 		if (!word)
-			smp_store_release(to, *from); /* a byte */
+			smp_store_release((u8 *)to, *(u8 *)from); /* a byte */
 		else
 			smp_store_release((long *)to, get_unaligned((long *)from)); /* a word */
 		to += step;
@@ -416,48 +431,30 @@ static void buffer_copy_in_order(u8 *to, const u8 *from, u32 len)
 	}
 }
 
-/* Copies the whole pieces that end before a span does, and returns how many bytes they have. */
-static noinline u32 buffer_write_whole_pieces(struct buffer_writer *writer, void *memory, u32 len,
-					      const struct tern_crc32_variant *variant)
-{
-	const struct tern_piece *piece = writer->piece;
-	void *to = memory, *end = memory + len;
-
-	for (; to + piece->len < end; to += piece++->len)
-		variant->copy(to, piece->bytes, piece->len);
-	writer->piece = piece;
-	return to - memory;
-}
-
 static __always_inline int buffer_write_span(void *memory, u32 len,
 					     const struct tern_crc32_variant *variant, void *arg)
 {
 	struct buffer_writer *writer = arg;
+	typeof(variant->copy) copy = writer->in_order ? buffer_copy_in_order : variant->copy;
+	const struct tern_piece *piece = writer->piece;
+	const void *from = piece->bytes + writer->done;
+	u32 rest = piece->len - writer->done;
 
 	writer->left -= len;
-	while (len) {
-		const struct tern_piece *piece = writer->piece;
-		u32 chunk = min(len, piece->len - writer->done);
-		const void *from = piece->bytes + writer->done;
-
-		if (piece->len < len && !writer->done && likely(!writer->in_order)) {
-			chunk = buffer_write_whole_pieces(writer, memory, len, variant);
-		} else {
-			if (unlikely(writer->in_order))
-				buffer_copy_in_order(memory, from, chunk);
-			else if (chunk < len || writer->left)
-				variant->copy(memory, from, chunk);
-			else
-				buffer_write_tail(variant, memory, from, chunk);
-			writer->done += chunk;
-			if (writer->done == piece->len) {
-				writer->piece++;
-				writer->done = 0;
-			}
-		}
-		memory += chunk;
-		len -= chunk;
+	while (rest < len) {
+		copy(memory, from, rest);
+		memory += rest;
+		len -= rest;
+		from = (++piece)->bytes;
+		rest = piece->len;
 	}
+	if (!writer->left && !writer->in_order) {
+		buffer_write_tail(variant, memory, from, len);
+		return 0;
+	}
+	copy(memory, from, len);
+	writer->piece = piece + (len == rest);
+	writer->done = len == rest ? 0 : from + len - piece->bytes;
 	return 0;
 }
 
@@ -508,7 +505,7 @@ u32 tern_buffer_write_each(const struct tern_buffer *buf, const struct tern_piec
 {
 	struct tern_key *key = tern_key_find(buf->pd, buf->sge->lkey);
 	spinlock_t *lock; /* see tern_key_lock() */
-	u32 done;
+	u32 done, placed = 0;
 
 	if (!key || buf->side->in_order)
 		return 0;
@@ -523,14 +520,15 @@ u32 tern_buffer_write_each(const struct tern_buffer *buf, const struct tern_piec
 		if (!tern_key_grants_access(key, buf, sge) ||
 		    key->backing.type != TERN_BACKING_BLOCKS)
 			break;
-		memory = tern_blocks_span(&key->backing,
-					  sge->addr - key->iova + key->backing.origin, &span);
+		memory = tern_blocks_span(&key->backing, tern_key_position(key, sge->addr), &span);
 		if (span != sge->length)
 			break;
 		buffer_write_tail(tern_crc32_variants, memory, pieces[done].bytes, span);
-		tern_buffer_count_placed(buf, 0, span);
+		trace_tern_place(buf->side->qp, 0, span);
+		placed += span;
 	}
 	spin_unlock(lock);
+	atomic64_add(placed, &buf->side->traffic.placed);
 	return done;
 }
 EXPORT_SYMBOL_GPL(tern_buffer_write_each);

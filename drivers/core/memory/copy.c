@@ -42,7 +42,7 @@ static bool copy_is_allowed(const struct copy_end *end)
 static __always_inline void *copy_span(const struct copy_end *end, u32 *len)
 {
 	const struct tern_backing *backing = &end->key->backing;
-	u64 pos = end->sge->addr - end->key->iova + backing->origin + end->offset;
+	u64 pos = tern_key_position(end->key, end->sge->addr) + end->offset;
 
 	return backing->type == TERN_BACKING_BLOCKS ? tern_blocks_span(backing, pos, len) :
 						      (void *)(uintptr_t)pos;

@@ -32,7 +32,7 @@ static void series_seal(struct tern_burst *burst, struct tern_packet *pkt, u8 *a
 {
 	struct tern_flow *flow = burst->flow;
 	u32 len = tern_packet_len(pkt), stride = burst->packet_len;
-	u32 tags = flow->features & TERN_FEATURE_ID_TAGS ? TERN_BTH_ID_TAG : 0;
+	u8 tag_mask = tern_id_tag_mask(flow);
 	u32 seeds[TERN_SERIES_PACKETS] __uninitialized;
 	u8 model[TERN_MAX_HEADER_LEN] __uninitialized;
 	const struct tern_crc32_variant *variant;
@@ -49,7 +49,7 @@ static void series_seal(struct tern_burst *burst, struct tern_packet *pkt, u8 *a
 			       ((pkt->psn + i) & TERN_BTH_PSN);
 
 		put_unaligned_le64(base, at);
-		at[TERN_BTH_VARIANT_BYTE] = (id + i) & tags;
+		at[TERN_BTH_VARIANT_BYTE] = (id + i) & tag_mask;
 		put_unaligned_be32(sequence, at + TERN_BTH_SEQUENCE);
 		put_unaligned_le32(tern_series_icrc(variant, seeds[i], base, sequence, at, len),
 				   at + len - TERN_ICRC_LEN);

@@ -9,15 +9,13 @@
 /* Returns the ICRC's register after the headers, and adds the ID tag if that is agreed. */
 static u32 ibta_header_crc(struct tern_flow *flow, u8 *header, u32 header_len, u32 len, u32 index)
 {
-	u8 variant = header[TERN_BTH_VARIANT_BYTE];
+	u8 variant = header[TERN_BTH_VARIANT_BYTE], tag_mask = tern_id_tag_mask(flow);
 	u32 crc;
 
 	tern_flow_hca(flow)->ops->tx_seeds(flow, len, index, 1, &crc);
 	header[TERN_BTH_VARIANT_BYTE] = 0xff;
 	crc = tern_crc32(crc, header, header_len);
-	if (flow->features & TERN_FEATURE_ID_TAGS)
-		variant = (variant & ~TERN_BTH_ID_TAG) | ((flow->ip_id + index) & TERN_BTH_ID_TAG);
-	header[TERN_BTH_VARIANT_BYTE] = variant;
+	header[TERN_BTH_VARIANT_BYTE] = (variant & ~tag_mask) | ((flow->ip_id + index) & tag_mask);
 	return crc;
 }
 
@@ -89,8 +87,8 @@ static noinline int ibta_write_middles(struct tern_burst *burst, u8 *at,
 				       const struct tern_packet *pkt, u32 count, u32 stride,
 				       const struct tern_buffer *buf, u32 offset)
 {
+	u32 len = tern_packet_len(pkt), total = count * pkt->payload_len;
 	struct tern_flow *flow = burst->flow;
-	u32 len = tern_packet_len(pkt);
 	struct batch batch __uninitialized;
 	bool wire = !flow->av.local;
 	struct tern_middle middle;
@@ -102,11 +100,11 @@ static noinline int ibta_write_middles(struct tern_burst *burst, u8 *at,
 		memset32(batch.seeds, 0, count);
 	tern_middle_init(&middle, pkt, pkt->mtu_shift);
 	batch_write_headers(&batch, count, at, stride, middle, pkt->payload_len,
-			    flow->ip_id + burst->count,
-			    flow->features & TERN_FEATURE_ID_TAGS ? TERN_BTH_ID_TAG : 0);
+			    flow->ip_id + burst->count, tern_id_tag_mask(flow));
 
-	err = tern_buffer_read_after(buf, offset, batch.payloads, wire ? batch.heads : NULL,
-				     count * pkt->payload_len, wire ? TERN_CRC32 : TERN_NO_CRC);
+	err = wire ? tern_buffer_read_after(buf, offset, batch.payloads, batch.heads, total,
+					    TERN_CRC32) :
+		     tern_buffer_read(buf, offset, batch.payloads, total, TERN_NO_CRC);
 	if (err)
 		return err;
 	at += len - TERN_ICRC_LEN;

@@ -18,6 +18,12 @@ static inline u32 tern_batch_limit(u32 packet_len)
 	return min(TERN_BATCH_BYTES / packet_len, TERN_BATCH_PACKETS);
 }
 
+/* Returns the bits of the BTH's variant byte that carry the ID tag, or 0 if that is not agreed. */
+static inline u8 tern_id_tag_mask(const struct tern_flow *flow)
+{
+	return flow->features & TERN_FEATURE_ID_TAGS ? TERN_BTH_ID_TAG : 0;
+}
+
 /*
  * Adds from 1 to @count packets, and returns how many. Only middle packets that ask for no ACK may
  * be added as a batch: each is like @pkt, but further on. Their payloads follow each other from

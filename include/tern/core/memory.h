@@ -94,24 +94,21 @@ struct tern_piece {
 };
 
 /**
- * tern_buffer_read_after() - copy out of a buffer
+ * tern_buffer_read() - copy out of a buffer
  * @buf: the buffer
  * @offset: the offset in @buf of the first byte to copy
  * @pieces: the destinations, which are filled in order
- * @heads: for each piece, the head from which its CRC starts; or NULL to extend the piece's own
  * @len: the number of bytes to copy, over all of @pieces
  * @crc: the kind of CRC to extend in each piece, or TERN_NO_CRC
  *
  * Return: 0, -EACCES or -EAGAIN.
  */
+int tern_buffer_read(const struct tern_buffer *buf, u32 offset, struct tern_piece *pieces, u32 len,
+		     enum tern_crc crc);
+
+/* The same, but each piece's CRC starts from its entry in @heads. @crc is not TERN_NO_CRC. */
 int tern_buffer_read_after(const struct tern_buffer *buf, u32 offset, struct tern_piece *pieces,
 			   const struct tern_crc_head *heads, u32 len, enum tern_crc crc);
-
-static inline int tern_buffer_read(const struct tern_buffer *buf, u32 offset,
-				   struct tern_piece *pieces, u32 len, enum tern_crc crc)
-{
-	return tern_buffer_read_after(buf, offset, pieces, NULL, len, crc);
-}
 
 /**
  * tern_buffer_get_pages() - take references to a buffer's pages, for a zero-copy send
