@@ -3,6 +3,7 @@
  * RoCE's share of the ICRC: the CRC of the IP and UDP headers, or of the GRH, with their variant
  * fields masked. The transport continues from this seed with the BTH.
  */
+#include <linux/hash.h>
 #include <tern/core/crc32.h>
 
 #include "roce.h"
@@ -51,8 +52,8 @@ static noinline u32 roce_icrc_of_headers(const struct tern_frame *frame, u32 len
 }
 
 /*
- * A card's packets arrive singly, but in long runs with the same headers. So each CPU remembers the
- * last result for IPv4, with all the fields that are neither masked nor constant.
+ * A card's packets arrive singly, but in long runs with the same headers. So each CPU remembers a
+ * few results for IPv4, with all the fields that are neither masked nor constant.
  */
 struct icrc_memo {
 	u64 addresses;
@@ -60,16 +61,18 @@ struct icrc_memo {
 	u32 crc;
 };
 
-static DEFINE_PER_CPU(struct icrc_memo, icrc_memos);
+#define MEMO_BITS	5
+
+static DEFINE_PER_CPU(struct icrc_memo [BIT(MEMO_BITS)], icrc_memos);
 
 static u32 roce_icrc_of_ipv4_headers(const struct tern_frame *frame, u32 len)
 {
 	const struct udphdr *udp = &frame->headers.v4.udp;
 	const struct iphdr *ip = &frame->headers.v4.ip;
-	struct icrc_memo *memo = this_cpu_ptr(&icrc_memos);
 	u64 addresses = (u64)(__force u32)ip->saddr << 32 | (__force u32)ip->daddr;
 	u64 rest = (u64)(__force u16)udp->source << 48 | (u64)(__force u16)udp->dest << 32 |
 		   (u32)(__force u16)ip->frag_off << 16 | len;
+	struct icrc_memo *memo = this_cpu_ptr(&icrc_memos[hash_64(addresses ^ rest, MEMO_BITS)]);
 
 	lockdep_assert_in_softirq();
 	if (memo->addresses != addresses || memo->rest != rest)

@@ -45,8 +45,12 @@ static __always_inline u32 crc32_add_word(u32 crc, u64 word, enum tern_crc kind)
 
 static __always_inline u32 crc32_add_bytes(u32 crc, const u8 *p, size_t len, enum tern_crc kind)
 {
+	u32 (*rows)[256] = table[kind];
+
+	/* The register reaches only a word's first half. Loading the other bytes singly is cheaper. */
 	for (; len >= 8; len -= 8, p += 8)
-		crc = crc32_add_word(crc, get_unaligned_le64(p), kind);
+		crc = rows[3][p[4]] ^ rows[2][p[5]] ^ rows[1][p[6]] ^ rows[0][p[7]] ^
+		      crc32_look_up(4, crc ^ get_unaligned_le32(p), kind);
 	if (len >= 4) {
 		crc = crc32_look_up(0, crc ^ get_unaligned_le32(p), kind);
 		len -= 4;
