@@ -180,7 +180,7 @@ static bool unpack_collect(struct unpacker *u, struct tern_reader *reader)
 /* Places as many of the next @count standard packets as the side predicts, and returns how many. */
 static u32 unpack_place_batch(struct unpacker *u, u32 count)
 {
-	struct tern_prediction prediction;
+	struct tern_prediction prediction __uninitialized;
 	struct tern_rest *rest = u->rest;
 	struct tern_hca_qp *q = u->q;
 	u32 placed;

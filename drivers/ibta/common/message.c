@@ -36,6 +36,12 @@ static const u8 opcodes[][4] = {
 	},
 };
 
+/* A WRITE without immediate data gives the peer no completion, and so cannot ask for an event. */
+static bool message_is_solicited(const struct tern_send_wqe *wqe)
+{
+	return wqe->flags & IB_SEND_SOLICITED && wqe->opcode != IB_WR_RDMA_WRITE;
+}
+
 static void message_fill_operands(struct tern_packet *pkt, struct tern_hca_qp *q,
 				  const struct tern_send_wqe *wqe)
 {
@@ -84,8 +90,7 @@ u32 tern_message_send(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 		tern_packet_set_opcode(&pkt, q->service | opcodes[wqe->opcode][position]);
 		pkt.psn = wqe->psn + index;
 		pkt.payload_len = tern_payload_len(q, wqe->length, index);
-		pkt.solicited = last && wqe->flags & IB_SEND_SOLICITED &&
-				wqe->opcode != IB_WR_RDMA_WRITE;
+		pkt.solicited = last && message_is_solicited(wqe);
 		pkt.ack_request = q->reliable && !before_ack;
 		if (last && q->req.ack_load)
 			tern_packet_load_ack(&pkt, q->req.ack_load);
@@ -125,8 +130,7 @@ u32 tern_message_send_wide(struct tern_hca_qp *q, struct tern_burst *burst,
 
 	message_fill_operands(&pkt, q, wqe);
 	pkt.psn = psn;
-	pkt.solicited = run.last && wqe->flags & IB_SEND_SOLICITED &&
-			wqe->opcode != IB_WR_RDMA_WRITE;
+	pkt.solicited = run.last && message_is_solicited(wqe);
 	pkt.ack_request = !apart;
 	pkt.ack_flags = run.last ? tern_ack_load_flags(q->req.ack_load) : 0;
 	run.len = run.last ? wqe->length - run.offset : (count - apart) << q->mtu_shift;

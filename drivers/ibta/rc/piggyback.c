@@ -11,6 +11,7 @@
 #include <tern/recovery/recovery.h>
 
 #include "piggyback.h"
+#include "responder.h"
 
 /* A QP gets its struct tern_piggyback after this many messages, so that a quiet QP needs none. */
 #define FIRST_MESSAGES	16
@@ -102,8 +103,7 @@ static void piggyback_hold(struct tern_piggyback *pb, u64 now)
 /* Whether the responder has more to tell than that requests have arrived in order. */
 static bool piggyback_is_urgent(const struct tern_responder *resp)
 {
-	return resp->ack_owed || resp->sack_owed || resp->error || resp->backlog ||
-	       !list_empty(&resp->responses);
+	return tern_rc_owes_ack(resp) || resp->backlog || !list_empty(&resp->responses);
 }
 
 /* Holds back the ACK that may wait, or else makes it one that is owed now. */

@@ -134,11 +134,6 @@ void tern_rc_release_ack(struct tern_hca_qp *q)
 	q->resp.ack_may_wait = false;
 }
 
-static bool rc_owes_ack(const struct tern_responder *resp)
-{
-	return resp->ack_owed || resp->sack_owed || resp->error;
-}
-
 /* An ACK must not overtake READ and atomic responses. */
 static void rc_send_owed(struct tern_hca_qp *q)
 {
@@ -147,7 +142,7 @@ static void rc_send_owed(struct tern_hca_qp *q)
 
 	tern_burst_begin(&burst, resp->flow, q->slice_budget);
 	if ((list_empty(&resp->responses) || tern_rc_send_responses(q, &burst)) &&
-	    rc_owes_ack(resp) && tern_burst_admit(&burst, true)) {
+	    tern_rc_owes_ack(resp) && tern_burst_admit(&burst, true)) {
 		resp->ops->acknowledge(q, &burst);
 		if (q->piggyback)
 			q->piggyback->held = false;
@@ -172,6 +167,6 @@ void tern_rc_respond(struct tern_hca_qp *q)
 
 	if (q->piggyback)
 		tern_piggyback_time_ack(q);
-	if (rc_owes_ack(resp) || !list_empty(&resp->responses) || resp->paging_rnr_owed)
+	if (tern_rc_owes_ack(resp) || !list_empty(&resp->responses) || resp->paging_rnr_owed)
 		rc_send_owed(q);
 }

@@ -65,6 +65,11 @@ struct tern_responder_ops {
 
 extern const struct tern_responder_ops tern_gbn_responder, tern_selective_responder;
 
+static inline bool tern_rc_owes_ack(const struct tern_responder *resp)
+{
+	return resp->ack_owed || resp->sack_owed || resp->error;
+}
+
 /* rd_atomic.c */
 int tern_rc_size_history(struct tern_hca_qp *q, u32 max_dest_rd_atomic);
 bool tern_rc_can_take_rd_atomic(struct tern_hca_qp *q, const struct tern_packet *pkt);
