@@ -188,18 +188,14 @@ static void take_event(void)
 
 	must(!ibv_get_cq_event(cq->channel, &woken, &context));
 	ibv_ack_cq_events(cq, 1);
-	must(!ibv_req_notify_cq(cq, 0));
 }
 
-/* Replaces the requests that have completed. Unless the program polls, an event must be waiting. */
-void serve_rdma_flows(void)
+/* Replaces the requests that have completed, and returns how many completions there were. */
+static int replace_completed(void)
 {
 	static struct ibv_wc completions[MAX_FLOWS * SMALL_DEPTH];
-	int count;
+	int count = ibv_poll_cq(cq, rdma.count * depth, completions);
 
-	if (!rdma.polls)
-		take_event();
-	count = ibv_poll_cq(cq, rdma.count * depth, completions);
 	must(count >= 0);
 	for (struct ibv_wc *wc = completions; wc < completions + count; wc++) {
 		int index = wc->wr_id & ~HAS_SAMPLE;
@@ -215,6 +211,24 @@ void serve_rdma_flows(void)
 		rdma.delivered[index] += batch * bytes;
 		post_batch(index);
 	}
+	return count;
+}
+
+/*
+ * Unless the program polls, an event must be waiting. As an event loop should, this empties the CQ
+ * before it arms the CQ again, but gives the rest of the program a turn after a queue's depth.
+ */
+void serve_rdma_flows(void)
+{
+	if (!rdma.polls) {
+		int count = 1;
+
+		take_event();
+		for (int left = depth / batch; left > 0 && count; left -= count)
+			count = replace_completed();
+		must(!ibv_req_notify_cq(cq, 0));
+	}
+	replace_completed();
 }
 
 /* Checks the sample if it has completed, and then asks for the next. */
