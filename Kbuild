@@ -116,7 +116,7 @@ tern_srd-y += $(addprefix drivers/uverbs/, efa_ioctls.o efa_layout.o)
 ifneq ($(and $(KUNIT),$(CONFIG_KUNIT)),)
 obj-m += tern_kunit.o
 tern_kunit-y := $(addprefix tests/kunit/, \
-	cq_test.o crc32_test.o dcqcn_test.o dmabuf_test.o fallback_test.o frame_test.o \
+	cork_test.o cq_test.o crc32_test.o dcqcn_test.o dmabuf_test.o fallback_test.o frame_test.o \
 	gather_test.o header_test.o link_test.o long_message_test.o long_window_test.o \
 	mpa_test.o mr_test.o network.o piggyback_test.o prediction_test.o rate_limit_test.o \
 	raw_test.o rc_test.o recovery_test.o rig.o rule_test.o sequence_test.o srd_mtu_test.o \

@@ -292,6 +292,16 @@ static noinline void ibta_deliver_carried_ack(struct tern_hca_qp *q, struct tern
 }
 
 /*
+ * Whether one ACK or one slice may well serve more bursts of this softirq: within a long message,
+ * and among a kernel consumer's messages, which may come in groups.
+ */
+static bool ibta_expects_more(const struct tern_reader *reader, const struct tern_qp *qp)
+{
+	return (reader->midway || (!qp->user && READ_ONCE(qp->sq.gathers))) &&
+	       !reader->in.arrival->av.local;
+}
+
+/*
  * Delivers the present packet, and those after it that are for the same side of the same QP, under
  * one hold of the lock. Only then does the side send what it owes. Returns whether the burst has a
  * packet left.
@@ -327,12 +337,8 @@ static bool ibta_deliver_run(struct tern_reader *reader)
 	} while (same && !(pkt->ack_flags & TERN_ACK_CARRIED));
 	if (reader->rest.open)
 		tern_keep_wide_rest(reader, to_hca_qp(qp), response);
-	/*
-	 * A carried ACK only interrupts the run, so the side goes on after the rest. Within a long
-	 * message, one ACK or one slice can serve all the bursts of this softirq.
-	 */
-	if (!same &&
-	    (!reader->midway || reader->in.arrival->av.local || !tern_task_run_next(&side->task)))
+	/* A carried ACK only interrupts the run, so the side goes on after the rest. */
+	if (!same && !(ibta_expects_more(reader, qp) && tern_task_run_next(&side->task)))
 		tern_side_progress(side);
 	spin_unlock(&side->lock);
 	return more;

@@ -4,14 +4,9 @@
  * POST_SEND command with no requests. It sends what the program has posted at once, unless
  * <tern/core/gather.h> decides to defer it.
  */
-#include <linux/moduleparam.h>
 #include <tern_reasons/posts.h>
 
 #include "queue.h"
-
-static bool gather = true;
-module_param(gather, bool, 0644);
-MODULE_PARM_DESC(gather, "Send a stream of short unsignalled requests in bursts");
 
 /*
  * No program waits for the completion of an unsignalled request. But the program needs the
@@ -24,8 +19,7 @@ static u32 doorbell_room_to_defer(struct tern_qp *qp)
 	u32 limit = min(TERN_GATHER_MAX_REQUESTS, sq->ring.mask / 2);
 	u32 count;
 
-	if (!sq->gathers || sq->signal_all || tern_qp_state(qp) != IB_QPS_RTS ||
-	    qp->strict || !READ_ONCE(gather))
+	if (sq->signal_all || !tern_sq_may_gather(qp))
 		return 0;
 	count = sq->ring.layout->count_deferrable(qp);
 	return count && count < limit ? limit - count : 0;

@@ -7,7 +7,62 @@
 
 #include "queue.h"
 
-static void post_run_send_side(struct tern_qp *qp)
+/*
+ * Counts the requests from @first on as one post, and returns whether the post may wait for others.
+ * Only a short list that ends in a SEND may. A server that has answered all that it has received
+ * will post nothing more for now.
+ */
+static bool post_may_wait(struct tern_qp *qp, u32 first)
+{
+	bool sends = false;
+	u64 length = 0;
+
+	for (u32 index = first; index != qp->sq.ring.tail; index++) {
+		const struct tern_send_wqe *wqe = tern_sq_wqe(qp, index);
+
+		sends = wqe->opcode == IB_WR_SEND || wqe->opcode == IB_WR_SEND_WITH_INV;
+		length += tern_sge_total(wqe->sge, wqe->num_sge);
+	}
+	qp->sq.sends += sends;
+	return sends && length <= TERN_CORK_MAX_LENGTH && qp->sq.sends != READ_ONCE(qp->rq.received);
+}
+
+/*
+ * Returns whether the post is deferred. If not, the caller runs the side, which asks again for any
+ * earlier wake-up that it needs. Reprogramming the clock can cost more than a group saves, above all
+ * in a virtual machine. So the timer is never cancelled, but put off before it would split a group.
+ */
+static bool post_defer(struct tern_qp *qp, bool may_wait)
+{
+	struct tern_cork *cork = &qp->sq.cork;
+	bool ends_group = cork->due;
+	ktime_t now;
+
+	if (tern_cork_skips(cork))
+		return false;
+
+	now = ktime_get();
+	if (tern_cork_defers(cork, now, may_wait && tern_sq_may_gather(qp))) {
+		tern_sq_wake_at(qp, cork->due);
+		return true;
+	}
+	if (ends_group && hrtimer_get_expires(&qp->wakeup) < now + 2 * tern_cork_group_time(cork))
+		hrtimer_start(&qp->wakeup, now + TERN_CORK_MAX_NS, HRTIMER_MODE_ABS_SOFT);
+	return false;
+}
+
+void tern_post_flush(struct tern_qp *qp)
+{
+	struct tern_sq *sq = &qp->sq;
+
+	spin_lock_bh(&sq->side.lock);
+	if (sq->cork.due)
+		tern_side_progress(&sq->side);
+	sq->cork = (struct tern_cork) {};
+	spin_unlock_bh(&sq->side.lock);
+}
+
+static void post_run_send_side(struct tern_qp *qp, bool may_wait)
 {
 	struct tern_side *side = &qp->sq.side;
 
@@ -17,7 +72,8 @@ static void post_run_send_side(struct tern_qp *qp)
 		return;
 	}
 	spin_lock_bh(&side->lock);
-	tern_side_progress(side);
+	if (!post_defer(qp, may_wait))
+		tern_side_progress(side);
 	spin_unlock_bh(&side->lock);
 }
 
@@ -124,7 +180,9 @@ static int tern_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 {
 	struct tern_qp *qp = tern_qp_of(ibqp);
 	unsigned long flags;
+	bool may_wait;
 	int err = 0;
+	u32 first;
 
 	if (!tern_ring_is_kernel(&qp->sq.ring)) {
 		*bad_wr = wr;
@@ -138,6 +196,7 @@ static int tern_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	}
 
 	spin_lock_irqsave(&qp->post_lock, flags);
+	first = qp->sq.ring.tail;
 	for (; wr; wr = wr->next) {
 		err = post_add_send(qp, wr);
 		if (err) {
@@ -145,9 +204,10 @@ static int tern_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			break;
 		}
 	}
+	may_wait = post_may_wait(qp, first) && !err;
 	spin_unlock_irqrestore(&qp->post_lock, flags);
 
-	post_run_send_side(qp);
+	post_run_send_side(qp, may_wait);
 	return err;
 }
 

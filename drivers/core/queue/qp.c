@@ -314,7 +314,7 @@ static int tern_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	list_del(&qp->node);
 	mutex_unlock(&qp->dev->qp_list_lock);
 	tern_poller_detach(qp);
-	tern_doorbell_flush(qp);
+	tern_sq_send_deferred(qp);
 	tern_number_release(&qp->dev->qps, &qp->number);
 	tern_qp_reset(qp);
 	if (qp->rq.domain)

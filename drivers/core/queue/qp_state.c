@@ -115,6 +115,7 @@ static void qp_begin_reset(struct tern_qp *qp)
 	if (qp->strict)
 		tern_strict_reset(qp, qp->sq.ring.head);
 	qp->sq.head = qp->sq.ring.head;
+	qp->sq.sends = 0;
 	qp->sq.tail = qp->sq.ring.head;
 	tern_rq_reset(qp);
 	memset(&qp->av, 0, sizeof(qp->av));
@@ -216,7 +217,7 @@ static int qp_change(struct tern_qp *qp, const struct ib_qp_attr *attr, int mask
 {
 	int err;
 
-	tern_doorbell_flush(qp);
+	tern_sq_send_deferred(qp);
 	tern_qp_finish_flush(qp);
 
 	tern_qp_lock(qp);

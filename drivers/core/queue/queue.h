@@ -128,6 +128,7 @@ extern const struct ib_device_ops tern_qp_ops;
 extern const struct ib_device_ops tern_qp_state_ops;
 extern const struct ib_device_ops tern_post_ops;
 void tern_qp_reset(struct tern_qp *qp);
+void tern_post_flush(struct tern_qp *qp);
 
 /* transition.c */
 struct tern_why tern_transition_why(const struct tern_qp *qp, enum ib_qp_state now,
@@ -190,6 +191,7 @@ void tern_xrc_clean_cqs(struct tern_qp *qp);
 void tern_side_init(struct tern_side *side, struct tern_qp *qp, struct lock_class_key *class,
 		    void (*progress)(struct tern_side *side));
 void tern_qp_schedule(struct tern_qp *qp);
+bool tern_sq_may_gather(const struct tern_qp *qp);
 void tern_qp_fail_sq(struct tern_qp *qp, struct tern_why why);
 u16 tern_qp_explain_flush(struct tern_qp *qp);
 void tern_qp_finish_flush(struct tern_qp *qp);
@@ -241,6 +243,15 @@ static inline struct tern_ring tern_ring_for(struct ib_udata *udata, u32 depth)
 		.layout = layout,
 		.mask = roundup_pow_of_two(max(depth, 1U) + !layout->uses_every_slot) - 1,
 	};
+}
+
+/* Sends the requests that have been deferred, before the QP is modified or destroyed. */
+static inline void tern_sq_send_deferred(struct tern_qp *qp)
+{
+	if (tern_ring_is_kernel(&qp->sq.ring))
+		tern_post_flush(qp);
+	else
+		tern_doorbell_flush(qp);
 }
 
 #endif /* TERN_QUEUE_H */

@@ -63,6 +63,7 @@ void tern_rq_complete(struct tern_qp *qp, struct tern_wc *completion)
 	}
 
 	qp->rq.taken = false;
+	WRITE_ONCE(qp->rq.received, qp->rq.received + 1);
 	wc->wr_id = qp->rq.wqe->wr_id;
 	/* QP1 accepts any P_Key of the port, so its transport reports the one that matched. */
 	if (qp->type != IB_QPT_GSI)
@@ -142,6 +143,7 @@ void tern_rq_reset(struct tern_qp *qp)
 	rq->taken = false;
 	rq->last_wqe_reached = false;
 	rq->recheck_ms = 0;
+	rq->received = 0;
 }
 
 void tern_rq_progress(struct tern_side *side)

@@ -14,6 +14,10 @@ static bool data_in_order;
 module_param(data_in_order, bool, 0644);
 MODULE_PARM_DESC(data_in_order, "New QPs store each message's bytes in ascending order");
 
+static bool gather = true;
+module_param(gather, bool, 0644);
+MODULE_PARM_DESC(gather, "Let a stream of short requests wait for each other, and go in bursts");
+
 static void side_task_run(struct tern_task *task)
 {
 	struct tern_side *side = container_of(task, struct tern_side, task);
@@ -51,6 +55,12 @@ void tern_sq_wake_at(struct tern_qp *qp, ktime_t when)
 		hrtimer_start(&qp->wakeup, when, HRTIMER_MODE_ABS_SOFT);
 }
 EXPORT_SYMBOL_GPL(tern_sq_wake_at);
+
+/* Whether any of the QP's requests may wait for later ones. */
+bool tern_sq_may_gather(const struct tern_qp *qp)
+{
+	return qp->sq.gathers && tern_qp_state(qp) == IB_QPS_RTS && !qp->strict && READ_ONCE(gather);
+}
 
 void tern_qp_enter(struct tern_qp *qp, enum ib_qp_state state)
 {

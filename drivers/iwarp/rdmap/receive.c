@@ -185,7 +185,8 @@ static void rdmap_receive_locked(struct iwarp_qp *q, struct sock *sk)
 	 * The next post is probably an answer, for which the peer waits. Unless a stream of posts
 	 * is under way, its doorbell need not spend time on deciding whether to defer it.
 	 */
-	q->qp.sq.gathers = q->qp.sq.gather.streak;
+	if (q->qp.user)
+		q->qp.sq.gathers = q->qp.sq.gather.streak;
 
 	mpa_rx_open(&stream->rx, sk);
 	drained = rdmap_receive_frames(q);

@@ -9,6 +9,7 @@
 #define TERN_QP_H
 
 #include <linux/hrtimer.h>
+#include <tern/core/cork.h>
 #include <tern/core/device.h>
 #include <tern/core/engine.h>
 #include <tern/core/event.h>
@@ -78,6 +79,8 @@ struct tern_side {
  *	last ran
  * @quiet: the program has been told that it may leave out doorbells until the side runs
  * @gather: the pace of a program's doorbells
+ * @cork: the pace of a kernel consumer's posts
+ * @sends: the number of a kernel consumer's posts that have ended in a SEND, modulo 2^16
  * @watch: the QP's state in its poller, if it has one
  * @limit: the rate limit of the requests, which the transport applies
  */
@@ -93,7 +96,11 @@ struct tern_sq {
 	bool gathers;
 	u8 deferred;
 	bool quiet;
-	struct tern_gather gather;
+	u16 sends;
+	union {
+		struct tern_gather gather;
+		struct tern_cork cork;
+	};
 	struct tern_watch watch;
 	struct tern_rate_limit limit;
 };
@@ -112,6 +119,7 @@ struct tern_sq {
  * @last_wqe_reached: IB_EVENT_QP_LAST_WQE_REACHED has been raised
  * @swept: the QP has been in the error state for a while, and is on its user's sweep
  * @recheck_ms: until then, the interval at which the QP itself looks for new requests to flush
+ * @received: the number of requests that have completed, modulo 2^16
  * @sweep_node: the entry in the sweep's list
  * @domain_node: the entry in the list of @domain. A target QP has no ring, and is never swept.
  * @domain: the domain of an XRC target QP; NULL in any other QP
@@ -129,6 +137,7 @@ struct tern_rq {
 	bool last_wqe_reached;
 	bool swept;
 	u16 recheck_ms;
+	u16 received;
 	union {
 		struct list_head sweep_node;
 		struct list_head domain_node;

@@ -16,6 +16,16 @@ verified_disk() {
 test_ipv4() { verified_disk 1500 "$A" "$B"; }
 test_ipv6_jumbo() { verified_disk 9000 "$A6" "$B6"; }
 
+# A deep queue of short requests is tried corked. Then the queue is shallow, and no post may be left waiting.
+test_short_requests_deep_and_then_shallow() {
+	wire
+	links
+	nvme_serve "$B"
+	nvme_connect "$A" "$B"
+	carries wa tx $((8 << 20)) nvme_verify 8 --bsrange=4k-4k --iodepth=32
+	carries wa tx $((1 << 20)) nvme_verify 1 --bsrange=4k-4k --iodepth=1
+}
+
 test_without_bursts() {
 	tern_only
 	bursts N
