@@ -3,13 +3,29 @@
 #ifndef LIBTERN_RING_H
 #define LIBTERN_RING_H
 
-#include <pthread.h>
-
 #include "provider.h"
 
 #define load_acquire(place)		__atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define store_release(place, value)	__atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define full_barrier()			__atomic_thread_fence(__ATOMIC_SEQ_CST)
+
+/* A zeroed lock is free. Unlike the C library's spinlock, this one costs a free lock no call. */
+struct spinlock {
+	int held;
+};
+
+void spin_lock_contended(struct spinlock *lock);
+
+static inline void spin_lock(struct spinlock *lock)
+{
+	if (unlikely(__atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE)))
+		spin_lock_contended(lock);
+}
+
+static inline void spin_unlock(struct spinlock *lock)
+{
+	store_release(lock->held, 0);
+}
 
 /**
  * struct ring - a mapped ring
@@ -29,7 +45,7 @@ struct ring {
 	__u32 stride;
 	__u32 head;
 	__u32 tail;
-	pthread_spinlock_t lock;
+	struct spinlock lock;
 	bool single_threaded;
 };
 
@@ -50,13 +66,13 @@ static inline void *ring_slot(const struct ring *ring, __u32 index)
 static inline void ring_lock(struct ring *ring)
 {
 	if (!ring->single_threaded)
-		pthread_spin_lock(&ring->lock);
+		spin_lock(&ring->lock);
 }
 
 static inline void ring_unlock(struct ring *ring)
 {
 	if (!ring->single_threaded)
-		pthread_spin_unlock(&ring->lock);
+		spin_unlock(&ring->lock);
 }
 
 #endif /* LIBTERN_RING_H */
