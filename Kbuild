@@ -44,8 +44,8 @@ tern_core-y += $(addprefix drivers/core/queue/, \
 tern_core-y += $(addprefix drivers/core/queue/strict/, complete.o setup.o start.o)
 
 tern_core-y += $(addprefix drivers/uverbs/, \
-	command.o doorbell_fault.o libtern_ioctls.o libtern_layout.o libtern_memory.o \
-	libtern_why.o mapping.o)
+	command.o doorbell_fault.o libtern_doorbell.o libtern_ioctls.o libtern_layout.o \
+	libtern_memory.o libtern_why.o mapping.o)
 
 tern_packet-y := $(addprefix drivers/packet/, \
 	admit.o burst.o cursor.o delay.o fallback.o fault.o flow.o link.o loopback.o main.o \

@@ -16,6 +16,7 @@
 #ifndef TERN_UAPI_PROVIDER_H
 #define TERN_UAPI_PROVIDER_H
 
+#include <linux/ioctl.h>
 #include <linux/types.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 
@@ -190,6 +191,8 @@ struct tern_abi_refusal {
  * @TERN_METHOD_QP_RECV_DOORBELL: announces new receives; see &tern_abi_ring.flushing
  * @TERN_METHOD_QP_SEND_DOORBELL: announces new send requests. If the QP is not yet ready to send,
  *	the kernel discards all the requests in the ring, and returns EINVAL.
+ * @TERN_METHOD_DEVICE_OFFER_DOORBELL: lets the calling thread open the context's doorbell file once.
+ *	An offer that has not been taken up ends with the next one. See TERN_DOORBELL_SEND.
  * @TERN_METHOD_DEVICE_NEXT_REASON: gives the calling process's next record of any device, or ENOENT
  * @TERN_METHOD_DEVICE_REPORT_REFUSAL: adds a record for the calling process
  * @TERN_METHOD_DEVICE_READ_CLOCK: reads the clock of &tern_abi_completion.timestamp
@@ -199,6 +202,7 @@ enum tern_abi_method {
 	TERN_METHOD_QP_QUERY_OPTIONS = TERN_ABI_ID(4),
 	TERN_METHOD_QP_RECV_DOORBELL = TERN_ABI_ID(5),
 	TERN_METHOD_QP_SEND_DOORBELL = TERN_ABI_ID(6),
+	TERN_METHOD_DEVICE_OFFER_DOORBELL = TERN_ABI_ID(4),
 	TERN_METHOD_DEVICE_NEXT_REASON = TERN_ABI_ID(5),
 	TERN_METHOD_DEVICE_REPORT_REFUSAL = TERN_ABI_ID(6),
 	TERN_METHOD_DEVICE_READ_CLOCK = TERN_ABI_ID(7),
@@ -208,6 +212,7 @@ enum tern_abi_method {
 /**
  * enum tern_abi_attr - the methods' attributes, which are mandatory unless it says otherwise
  * @TERN_ATTR_DOORBELL_QP: the QP's handle
+ * @TERN_ATTR_DOORBELL_FILE: output: a __u32, which in decimal is the file's name
  * @TERN_ATTR_OPTIONS_QP: the QP's handle
  * @TERN_ATTR_OPTIONS_RESULT: output: a &struct tern_abi_qp, with no rings
  * @TERN_ATTR_REASON_AFTER: a __u64: the serial of the last record that was read, or 0
@@ -220,6 +225,7 @@ enum tern_abi_method {
  */
 enum tern_abi_attr {
 	TERN_ATTR_DOORBELL_QP = TERN_ABI_ID(0),
+	TERN_ATTR_DOORBELL_FILE = TERN_ABI_ID(0),
 	TERN_ATTR_OPTIONS_QP = TERN_ABI_ID(0),
 	TERN_ATTR_OPTIONS_RESULT = TERN_ABI_ID(1),
 	TERN_ATTR_REASON_AFTER = TERN_ABI_ID(0),
@@ -230,6 +236,15 @@ enum tern_abi_attr {
 	TERN_ATTR_QUERY_DM = TERN_ABI_ID(0),
 	TERN_ATTR_QUERY_DM_RESPONSE = TERN_ABI_ID(1),
 };
+
+/*
+ * A context's doorbell file is in this directory of procfs. Its one ioctl is a cheaper form of
+ * TERN_METHOD_QP_SEND_DOORBELL, whose argument is the number of a QP of that context. If the ioctl
+ * fails, it has done nothing, and the program calls the method. It fails with ENOENT if the context
+ * has no such QP that is ready to send, and with ENOTTY once the context or its device has gone.
+ */
+#define TERN_DOORBELL_DIRECTORY		"driver/tern-doorbells"
+#define TERN_DOORBELL_SEND		_IO(0x1b, 0x74)
 
 /* The bits of &tern_abi_ring.armed. A completion with an error counts as solicited. */
 #define TERN_ABI_ARMED_SOLICITED	0x1

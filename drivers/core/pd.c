@@ -36,11 +36,19 @@ static int tern_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_att
 			   TERN_WHY(NEEDS_LIBTERN, TERN_NAME_IMPORT_DEVICE));
 }
 
-/*
- * A context has nothing to free or revoke. This also serves as disassociate_ucontext, without
- * which the removal of a device would wait for its programs to exit.
- */
 static void tern_dealloc_ucontext(struct ib_ucontext *ibucontext)
+{
+	struct tern_ucontext *context = container_of(ibucontext, struct tern_ucontext, ibucontext);
+
+	if (context->layout->dealloc_ucontext)
+		context->layout->dealloc_ucontext(context);
+}
+
+/*
+ * Without this verb, the removal of a device would wait for its programs to exit. It has nothing to
+ * do, since ib_uverbs deallocates the context next.
+ */
+static void tern_disassociate_ucontext(struct ib_ucontext *ibucontext)
 {
 }
 
@@ -77,7 +85,7 @@ const struct ib_device_ops tern_pd_ops = {
 	.alloc_ucontext = tern_alloc_ucontext,
 	.dealloc_pd = tern_dealloc_pd,
 	.dealloc_ucontext = tern_dealloc_ucontext,
-	.disassociate_ucontext = tern_dealloc_ucontext,
+	.disassociate_ucontext = tern_disassociate_ucontext,
 	.query_ucontext = tern_query_ucontext,
 	INIT_RDMA_OBJ_SIZE(ib_pd, tern_pd, ibpd),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, tern_ucontext, ibucontext),

@@ -13,6 +13,7 @@
 #include <tern_provider.h>
 #include <tern_reasons/posts.h>
 
+#include "libtern_doorbell.h"
 #include "libtern_ioctls.h"
 #include "libtern_memory.h"
 #include "libtern_why.h"
@@ -102,6 +103,7 @@ ADD_UVERBS_METHODS(libtern_device_methods, UVERBS_OBJECT_DEVICE,
 const struct uapi_definition tern_libtern_ioctls[] = {
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_QP, &libtern_qp_methods),
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &libtern_device_methods),
+	UAPI_DEF_CHAIN(tern_libtern_doorbell_ioctls),
 	UAPI_DEF_CHAIN(tern_libtern_memory_ioctls),
 	UAPI_DEF_CHAIN(tern_libtern_why_ioctls),
 	{}

@@ -18,6 +18,7 @@
 #include <tern_reasons/objects.h>
 
 #include "command.h"
+#include "libtern_doorbell.h"
 #include "libtern_ioctls.h"
 #include "libtern_memory.h"
 #include "mapping.h"
@@ -154,8 +155,10 @@ static int libtern_create_qp(struct tern_qp *qp, struct ib_udata *udata)
 				   TERN_WHY(SEND_OPS_NOT_OFFERED, __ffs(lacking), qp->type));
 
 	tern_libtern_describe_options(qp, &response);
-	if (tern_qp_has_send_ring(qp))
+	if (tern_qp_has_send_ring(qp)) {
+		qp->doorbell_file = tern_libtern_doorbell_number(udata);
 		err = libtern_create_ring(&qp->sq.ring, stride, udata, &response.send);
+	}
 	if (!err && tern_qp_has_send_ring(qp) && command.flags & TERN_ABI_QP_BYPASS)
 		err = tern_poller_attach(qp);
 	if (!err && tern_qp_has_recv_ring(qp))
@@ -466,6 +469,8 @@ const struct tern_layout tern_libtern_layout = {
 	.uses_every_slot = true,
 	.can_withhold = true,
 	.every_verb = true,
+	.alloc_ucontext = tern_libtern_alloc_doorbell_file,
+	.dealloc_ucontext = tern_libtern_free_doorbell_file,
 	.wants_null_mr = tern_libtern_wants_null_mr,
 	.create_dm = tern_libtern_create_dm,
 	.destroy_dm = tern_libtern_destroy_dm,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Opening, importing and closing a device. libibverbs adds the file for asynchronous events. */
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "command.h"
 
@@ -19,6 +20,7 @@ static void *finish_context(struct method *method, __u16 vectors_attr, __u16 sup
 		return null_with(error);
 	}
 	device_of(context)->verbs.core_support = support;
+	to_context(context)->doorbell_fd = -1;
 	pthread_mutex_init(&to_context(context)->users_lock, NULL);
 	why_add_context(context);
 	return libibverbs_context_start(context);
@@ -61,6 +63,8 @@ void *context_import(struct ibv_device *device, int fd)
 static void free_context(struct ibv_context *context)
 {
 	why_remove_context(context);
+	if (to_context(context)->doorbell_fd >= 0)
+		close(to_context(context)->doorbell_fd);
 	libibverbs_free_context(context);
 }
 

@@ -4,30 +4,23 @@
 #define LIBTERN_DOORBELL_H
 
 #include <sys/ioctl.h>
-#include <rdma/rdma_user_ioctl_cmds.h>
 
 #include "provider.h"
 
-/* Returns 0 or an errno. */
-static inline int ring_doorbell(struct ibv_qp *qp, enum tern_abi_method method)
-{
-	union {
-		struct ib_uverbs_ioctl_hdr header;
-		char room[sizeof(struct ib_uverbs_ioctl_hdr) + sizeof(struct ib_uverbs_attr)];
-	} call;
+/* Tries to open the context's doorbell file, unless that has been tried. A failure is harmless. */
+void doorbell_open(struct ibv_context *context);
 
-	call.header = (struct ib_uverbs_ioctl_hdr) {
-		.length = sizeof(call),
-		.object_id = UVERBS_OBJECT_QP,
-		.method_id = method,
-		.num_attrs = 1,
-		.driver_id = device_of(qp->context)->driver_id,
-	};
-	call.header.attrs[0] = (struct ib_uverbs_attr) {
-		.attr_id = TERN_ATTR_DOORBELL_QP,
-		.data = qp->handle,
-	};
-	return ioctl(qp->context->cmd_fd, RDMA_VERBS_IOCTL, &call) ? errno : 0;
+/* Rings a doorbell by a uverbs ioctl. Returns 0 or an errno. */
+int ring_by_method(struct ibv_qp *qp, enum tern_abi_method method);
+
+/* Returns 0 or an errno. Whatever the doorbell file cannot do, the method does or explains. */
+static inline int ring_send_doorbell(struct ibv_qp *qp)
+{
+	int fd = __atomic_load_n(&to_context(qp->context)->doorbell_fd, __ATOMIC_ACQUIRE);
+
+	if (unlikely(fd < 0 || ioctl(fd, TERN_DOORBELL_SEND, (unsigned long)qp->qp_num)))
+		return ring_by_method(qp, TERN_METHOD_QP_SEND_DOORBELL);
+	return 0;
 }
 
 #endif /* LIBTERN_DOORBELL_H */

@@ -20,6 +20,7 @@
  *	ring.c, command.c	mapping rings, and calling the kernel
  *	why.c			reporting reasons to the kernel
  *	why_print.c		printing them, with TERN_WHY=1
+ *	doorbell.c		ringing doorbells
  *	method.c		building an ioctl
  *	libibverbs.c		the running library's private layout
  *
@@ -68,6 +69,8 @@ static inline struct device *device_of(struct ibv_context *context)
 /**
  * struct context - an open device
  * @ibv: the program's handle
+ * @doorbell_fd: the doorbell file, or -1; set atomically
+ * @doorbell_tried: some thread has tried to open that file
  * @users_lock: guards @users
  * @users: the context's QPs and regions; see users.h
  * @link: the entry in the list of why_print.c
@@ -75,6 +78,8 @@ static inline struct device *device_of(struct ibv_context *context)
  */
 struct context {
 	struct ibv_context ibv;
+	int doorbell_fd;
+	bool doorbell_tried;
 	pthread_mutex_t users_lock; /* no other lock is taken under this */
 
 	LIST_HEAD(, user) users;

@@ -4,6 +4,7 @@
 
 #include "command.h"
 #include "diagnose.h"
+#include "doorbell.h"
 #include "queues.h"
 
 #define RSS_ATTRS	(IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH)
@@ -155,8 +156,10 @@ static int map_queues(struct qp *qp, const struct ibv_qp_cap *cap, const struct 
 	int error = ring_map(&qp->sq.ring, context, &rings->send) ?:
 		    ring_map(&qp->rq.ring, context, &rings->recv);
 
-	if (qp->sq.ring.shared)
+	if (qp->sq.ring.shared) {
 		qp->sq.ring.shared->owner = (uintptr_t)&qp->sq.ring;
+		doorbell_open(context);
+	}
 	qp->sq.ring.depth = cap->max_send_wr;
 	qp->rq.ring.depth = cap->max_recv_wr;
 	qp->sq.max_sge = cap->max_send_sge;

@@ -69,7 +69,7 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 	/* Either this sees that the QP has failed, or the kernel's flush sees the requests. */
 	full_barrier();
 	if (unlikely(load_acquire(rq->ring.shared->flushing))) {
-		ring_doorbell(qp, TERN_METHOD_QP_RECV_DOORBELL);
+		ring_by_method(qp, TERN_METHOD_QP_RECV_DOORBELL);
 		errno = error ?: errno;
 	}
 	return error;

@@ -51,7 +51,7 @@ int send_submit(struct qp *qp)
 		if (load_acquire(ring->shared->watched) || (quiet && is_quiet(ring, tail)))
 			return 0;
 	}
-	error = ring_doorbell(&qp->verbs.ibv, TERN_METHOD_QP_SEND_DOORBELL);
+	error = ring_send_doorbell(&qp->verbs.ibv);
 	if (unlikely(error)) {
 		/* A QP that is not ready to send has discarded the requests in these slots. */
 		if (error == EINVAL)

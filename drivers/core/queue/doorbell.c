@@ -55,19 +55,34 @@ static noinline __cold int doorbell_refuse(struct tern_qp *qp)
 	return err;
 }
 
-int tern_doorbell_ring(struct tern_qp *qp)
+/*
+ * A post that follows a receive is probably an answer, for which the peer waits. Unless a stream of
+ * posts is under way, such a doorbell need not read the clock to decide whether to defer it.
+ */
+static bool doorbell_is_answer(struct tern_qp *qp)
+{
+	struct tern_sq *sq = &qp->sq;
+	u16 answered = sq->answered;
+
+	if (sq->gather.streak)
+		return false;
+	/* This is only a hint, so the receive side need not be locked. */
+	sq->answered = data_race(qp->rq.ring.head);
+	return sq->answered != answered;
+}
+
+/* Serves the doorbell of a QP that is ready to send. This unlocks the send side. */
+static __always_inline void doorbell_serve(struct tern_qp *qp)
+	__releases(&qp->sq.side.lock)
 {
 	struct tern_sq *sq = &qp->sq;
 	bool timed;
 	u32 room;
 
-	spin_lock_bh(&sq->side.lock);
-	if (unlikely(tern_qp_state(qp) < IB_QPS_RTS))
-		return doorbell_refuse(qp);
-
 	/* A poller takes all the requests that it finds at once, so its QPs defer nothing. */
-	tern_poller_watch(qp);
-	room = sq->watch.watched ? 0 : doorbell_room_to_defer(qp);
+	if (sq->watch.list)
+		tern_poller_watch(qp);
+	room = sq->watch.watched || doorbell_is_answer(qp) ? 0 : doorbell_room_to_defer(qp);
 	timed = room || sq->gather.streak;
 	if (!timed || !doorbell_defer(qp, room)) {
 		tern_side_progress(&sq->side);
@@ -81,7 +96,27 @@ int tern_doorbell_ring(struct tern_qp *qp)
 	/* The clock is read last, since the softirqs that unlocking runs are part of the cost. */
 	if (timed)
 		WRITE_ONCE(sq->gather.ended, ktime_get_ns());
+}
+
+int tern_doorbell_ring(struct tern_qp *qp)
+{
+	spin_lock_bh(&qp->sq.side.lock);
+	if (unlikely(tern_qp_state(qp) < IB_QPS_RTS))
+		return doorbell_refuse(qp);
+	doorbell_serve(qp);
 	return 0;
+}
+
+/* A destroyed QP is in the reset state. RCU keeps it in memory after its side has been unlocked. */
+bool tern_doorbell_try_ring(struct tern_qp *qp)
+{
+	spin_lock_bh(&qp->sq.side.lock);
+	if (unlikely(tern_qp_state(qp) < IB_QPS_RTS)) {
+		spin_unlock_bh(&qp->sq.side.lock);
+		return false;
+	}
+	doorbell_serve(qp);
+	return true;
 }
 
 void tern_doorbell_ring_recv(struct tern_qp *qp)

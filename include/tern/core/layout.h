@@ -35,12 +35,14 @@ struct tern_why_record;
  * struct tern_ucontext - a program's open device
  * @ibucontext: the context as ib_uverbs knows it
  * @layout: the layout of the rings that the program creates through this context
+ * @doorbell_file: the context's doorbell file, or NULL; see drivers/uverbs/libtern_doorbell.c
  * @next_pgoff: a hint for drivers/uverbs/mapping.c: where the free mmap offsets probably start
  * @qps_made: the number of QPs that have been created through this context
  */
 struct tern_ucontext {
 	struct ib_ucontext ibucontext;
 	const struct tern_layout *layout;
+	struct tern_doorbell_file *doorbell_file;
 	u32 next_pgoff;
 	atomic_t qps_made;
 };
@@ -128,7 +130,8 @@ static inline struct tern_dm *to_tern_dm(struct ib_dm *ibdm)
  * @reports_sender_ah: a receive completion names its sender by the number of an address handle.
  *	All the handles that one PD has for one GID then share a number.
  * @hides_wr_ids: a request in the ring has an id of the provider's, and not the program's wr_id
- * @alloc_ucontext: writes the provider's part of the response for a new context; may be NULL
+ * @alloc_ucontext: sets up a new context, and writes the provider's response; may be NULL
+ * @dealloc_ucontext: frees what a context has besides its objects, which are gone; may be NULL
  * @wants_null_mr: returns 1 if the driver's part of REG_MR asks for a null region, and otherwise 0
  *	or an error; may be NULL
  * @create_dm: allocates zeroed device memory that the program can map; may be NULL
@@ -194,6 +197,7 @@ struct tern_layout {
 	bool hides_wr_ids;
 
 	int (*alloc_ucontext)(struct ib_udata *udata);
+	void (*dealloc_ucontext)(struct tern_ucontext *context);
 	int (*wants_null_mr)(struct ib_udata *udata);
 	int (*create_dm)(struct tern_dm *dm, size_t length, struct ib_udata *udata);
 	void (*destroy_dm)(struct tern_dm *dm);
@@ -234,6 +238,14 @@ static inline u32 tern_ring_capacity(const struct tern_ring *ring)
  * Return: 0; or -EINVAL if the QP is not yet ready to send, and then the requests are discarded.
  */
 int tern_doorbell_ring(struct tern_qp *qp);
+
+/**
+ * tern_doorbell_try_ring() - do tern_doorbell_ring() for a QP that was found under RCU
+ * @qp: a QP that was created with a program's send ring. It may have been destroyed since.
+ *
+ * Return: false if the QP is not ready to send, and then nothing has been done.
+ */
+bool tern_doorbell_try_ring(struct tern_qp *qp);
 
 /* Flushes the receives that a program has put in the ring of a QP in the error state. */
 void tern_doorbell_ring_recv(struct tern_qp *qp);

@@ -73,6 +73,7 @@ struct tern_side {
  * @stride: the size of a slot in @wqes
  * @head: the index of the oldest request in progress
  * @tail: the index that the next request to be started will have
+ * @answered: the low bits of the receive ring's head, as the last doorbell found it
  * @signal_all: every request gets a completion
  * @gathers: set by the transport while requests are cheaper to send together than one by one
  * @deferred: the number of requests that &tern_layout.count_deferrable has started since the side
@@ -92,6 +93,7 @@ struct tern_sq {
 	u32 stride;
 	u32 head;
 	u32 tail;
+	u16 answered;
 	bool signal_all;
 	bool gathers;
 	u8 deferred;
@@ -168,6 +170,7 @@ struct tern_rq {
  * @owner: the process or kernel consumer that created the QP
  * @sq: the send side
  * @post_lock: serialises a kernel consumer's posts
+ * @doorbell_file: the number of the doorbell file that may ring the QP, or 0
  * @node: the entry in &tern_device.qp_list
  * @rq: the receive side
  * @wakeup: schedules both sides; see tern_sq_wake_at()
@@ -179,7 +182,7 @@ struct tern_rq {
  * missing queue it has a ring of the kernel's layout with no slots, which is always empty.
  *
  * A look-up under RCU may find a QP that has been destroyed. Such a QP is in the reset state, and
- * only its state and its locks may be used, and tern_qp_drop().
+ * only its state, its locks, @qpn and @doorbell_file may be used, and tern_qp_drop().
  */
 struct tern_qp {
 	struct tern_device *dev;
@@ -200,6 +203,7 @@ struct tern_qp {
 
 	struct tern_sq sq ____cacheline_aligned_in_smp;
 	spinlock_t post_lock; /* taken in any context */
+	u32 doorbell_file;
 	struct list_head node;
 
 	struct tern_rq rq ____cacheline_aligned_in_smp;

@@ -46,7 +46,7 @@ without_bypass() {
 commands_for_posts() {
 	strace -fy -e trace=write,ioctl -o /tmp/calls -E "LD_PRELOAD=$1" \
 		loading-cases da "$A" db "$B" provider.posts >/dev/null
-	grep -c /dev/infiniband/uverbs /tmp/calls
+	grep -cE '/dev/infiniband/uverbs|/tern-doorbells/' /tmp/calls
 }
 
 # container [FILE MOUNT_POINT] -- COMMAND...: runs the command where the providers are the stock ones.

@@ -22,3 +22,10 @@ test_removal_while_held() {
 	pollers_stay
 	bypassing verbs-cases da "$A" db "$B" 'removal.*'
 }
+
+test_doorbell_file() {
+	tern_only
+	wire
+	links
+	libtern verbs-cases da "$A" db "$B" 'doorbell_file.*'
+}
