@@ -89,10 +89,25 @@ static struct tern_send_wqe *sq_get_request(struct tern_qp *qp)
 	return wqe;
 }
 
+/*
+ * The requests that a poller has not seen yet are left to it. If each ACK started them, a stream to
+ * this host would go on in softirqs and then in ksoftirqd, which the poller would take for a rival.
+ */
+static bool sq_waits_for_poller(const struct tern_qp *qp)
+{
+	const struct tern_watch *watch = &qp->sq.watch;
+
+	return unlikely(watch->watched) && !qp->strict &&
+	       qp->sq.ring.tail == READ_ONCE(watch->posted);
+}
+
 struct tern_send_wqe *tern_sq_start(struct tern_qp *qp)
 {
-	struct tern_send_wqe *wqe = tern_qp_state(qp) == IB_QPS_RTS ? sq_get_request(qp) : NULL;
+	struct tern_send_wqe *wqe;
 
+	if (tern_qp_state(qp) != IB_QPS_RTS || sq_waits_for_poller(qp))
+		return NULL;
+	wqe = sq_get_request(qp);
 	if (wqe) {
 		wqe->done = false;
 		sq_admit_request(qp, wqe);

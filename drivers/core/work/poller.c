@@ -221,7 +221,7 @@ static struct tern_qp *poller_read_doorbells(struct tern_watch_list *list, struc
 			return qp;
 		*rang = posted != watch->posted;
 		if (*rang) {
-			watch->posted = posted;
+			WRITE_ONCE(watch->posted, posted);
 			watch->last_rung = run->now;
 		}
 		if (*rang || run->now - watch->last_rung > idle_ns)
@@ -274,6 +274,7 @@ static bool poller_run_slice(struct poller *poller, struct poller_run *run)
 static void poller_account(struct poller *poller, struct poller_run *run)
 {
 	u64 now = ktime_get_ns(), elapsed = now - run->now;
+	bool alone = single_task_running();
 
 	if (run->alone)
 		run->shared -= min(run->shared, elapsed >> FORGIVING_SHIFT);
@@ -284,11 +285,11 @@ static void poller_account(struct poller *poller, struct poller_run *run)
 		WRITE_ONCE(poller->crowded, run->shared == CROWDED_NS);
 	}
 
-	run->now = now;
-	run->alone = single_task_running();
 	/* Time on a CPU that no other task wanted need not be paid back by sleeping. */
-	if (run->alone)
+	if (run->alone || alone)
 		run->start = now;
+	run->now = now;
+	run->alone = alone;
 }
 
 /* Returns the number of microseconds that the poller must sleep now, or 0. */

@@ -27,6 +27,35 @@ CASE(no_wakeup_is_lost)
 	check(wakeups > 20);
 }
 
+/*
+ * With pollers that stay for a second. No ACK starts a request that the poller has not seen, so the
+ * poller has to look at least once for each queueful.
+ */
+CASE(a_stream_stays_with_its_poller)
+{
+	const unsigned int depth = 16, queuefuls = 100;
+	struct pair *p = open_pair(.depth = depth);
+	__u64 polled = read_counter(&p->a, "polled_doorbells"), start = now_ms();
+	struct work w;
+
+	while (read_counter(&p->a, "polled_doorbells") < polled + 3) {
+		transfer(p, WRITE, 0, 8);
+		check(keep_waiting(start, PATIENCE_MS));
+	}
+
+	polled = read_counter(&p->a, "polled_doorbells");
+	prepare(p, &w, WRITE, 0, 8);
+	for (unsigned int i = 0; i < depth * (queuefuls + 1); i++) {
+		struct ibv_wc wc = {};
+
+		for (start = now_ms(); i >= depth && !ibv_poll_cq(p->a.send_cq, 1, &wc);)
+			check(now_ms() - start < PATIENCE_MS);
+		check_eq(wc.status, IBV_WC_SUCCESS);
+		post(p, &w);
+	}
+	check(read_counter(&p->a, "polled_doorbells") >= polled + queuefuls);
+}
+
 static noreturn void scribble(enum ibv_qp_type type)
 {
 	struct pair *p = open_pair(.type = type, .depth = 16);

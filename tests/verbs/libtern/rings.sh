@@ -10,7 +10,7 @@ test_doorbells() {
 	wire
 	links
 	pollers_stay
-	bypassing cases da "$A" db "$B" 'bypass.scribbling*'
+	bypassing cases da "$A" db "$B" 'bypass.scribbling*' 'bypass.a_stream*'
 	option poll_idle_us 100 tern_core
 	bypassing cases da "$A" db "$B" 'bypass.no_wakeup*'
 }
