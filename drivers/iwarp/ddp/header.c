@@ -99,7 +99,8 @@ static u32 ddp_header_len(const struct wire_headers *headers)
 	return headers->ddp & DDP_TAGGED ? IWARP_TAGGED_LEN : IWARP_UNTAGGED_LEN;
 }
 
-static void ddp_parse_fields(struct iwarp_frame *frame, const struct wire_headers *headers)
+static __always_inline void ddp_parse_fields(struct iwarp_frame *frame,
+					     const struct wire_headers *headers)
 {
 	frame->opcode = FIELD_GET(RDMAP_OPCODE, headers->rdmap);
 	frame->last = headers->ddp & DDP_LAST;

@@ -69,7 +69,7 @@ static u8 *ddp_tx_chunk_start(const struct page_frag *chunk)
 /*
  * Appends to the batch the @len bytes that have been written at the start of a chunk of the pool.
  */
-static void ddp_tx_commit(struct ddp_tx *tx, struct page_frag *chunk, u32 len)
+static __always_inline void ddp_tx_commit(struct ddp_tx *tx, struct page_frag *chunk, u32 len)
 {
 	struct bio_vec *vec = &tx->vecs[tx->count];
 
@@ -134,6 +134,26 @@ static int ddp_tx_write_frame(struct ddp_tx *tx, struct page_frag *chunk,
 	return 0;
 }
 
+/*
+ * Does ddp_tx_write_frame() for a whole message that is too short for vectors, in a stream without
+ * markers. One pass over the finished frame costs less than a CRC in three parts.
+ */
+static int ddp_tx_write_short(struct ddp_tx *tx, struct page_frag *chunk,
+			      const struct iwarp_frame *frame, const struct tern_buffer *buf)
+{
+	u8 *at = ddp_tx_chunk_start(chunk);
+	u32 header_len = iwarp_headers_build(frame, at);
+	u32 unpadded = header_len + frame->payload_len, padded = ALIGN(unpadded, 4);
+	int err = tern_buffer_read_short(buf, at + header_len, frame->payload_len);
+
+	if (err)
+		return err;
+	put_unaligned_le32(0, at + unpadded);
+	put_unaligned_le32(tx->crc ? ~tern_crc32c(~0U, at, padded) : 0, at + padded);
+	ddp_tx_commit(tx, chunk, padded + MPA_CRC_LEN);
+	return 0;
+}
+
 /* Does ddp_tx_add_frame() for a message that may have to be cut, or may not fit the batch. */
 static noinline int ddp_tx_cut_frame(struct ddp_tx *tx, struct iwarp_frame *frame,
 				     const struct tern_buffer *buf, u32 offset, u32 left)
@@ -179,6 +199,8 @@ int ddp_tx_add_frame(struct ddp_tx *tx, struct iwarp_frame *frame,
 		return -ENOMEM;
 	frame->payload_len = left;
 	frame->last = true;
+	if (left && left < TERN_MIN_VECTOR_LEN && !offset)
+		return ddp_tx_write_short(tx, chunk, frame, buf);
 	return ddp_tx_write_frame(tx, chunk, frame, buf, offset);
 }
 
@@ -237,7 +259,7 @@ void ddp_tx_flip_bit(struct ddp_tx *tx, u32 bit)
 }
 
 /* Removes @len bytes from the front of the batch, and drops their references. */
-static void ddp_tx_advance(struct ddp_tx *tx, u32 len)
+static __always_inline void ddp_tx_advance(struct ddp_tx *tx, u32 len)
 {
 	tx->len -= len;
 	while (len) {

@@ -113,12 +113,17 @@ static noinline int mpa_rx_peek_pieces(struct mpa_rx *rx, bool crc, struct mpa_f
 static int mpa_rx_check_block(const struct mpa_fpdu *fpdu)
 {
 	u32 copied = sizeof(fpdu->headers), left = fpdu->len - MPA_CRC_LEN - copied;
-	const struct tern_crc32_variant *variant = tern_crc32_begin(left);
 	const u8 *rest = fpdu->start.block + copied;
 	u32 crc = tern_crc32c(~0U, fpdu->headers, copied);
 
-	crc = variant->run(crc, NULL, rest, left, TERN_CRC32C);
-	tern_crc32_end(variant);
+	if (left < TERN_MIN_VECTOR_LEN) {
+		crc = tern_crc32c(crc, rest, left);
+	} else {
+		const struct tern_crc32_variant *variant = tern_crc32_begin(left);
+
+		crc = variant->run(crc, NULL, rest, left, TERN_CRC32C);
+		tern_crc32_end(variant);
+	}
 	return get_unaligned_le32(rest + left) == ~crc ? 0 : -EBADMSG;
 }
 

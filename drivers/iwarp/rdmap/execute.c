@@ -282,7 +282,8 @@ static __cold int rdmap_fail_recv(struct iwarp_qp *q, enum ib_wc_status status,
 }
 
 /* Checks that a frame is the next on the queue of SENDs and Immediate Data. */
-static int rdmap_check_sequence(struct iwarp_qp *q, const struct iwarp_frame *frame)
+static __always_inline int rdmap_check_sequence(struct iwarp_qp *q,
+						const struct iwarp_frame *frame)
 {
 	const struct iwarp_responder *resp = &q->resp;
 
@@ -295,7 +296,7 @@ static int rdmap_check_sequence(struct iwarp_qp *q, const struct iwarp_frame *fr
 }
 
 /* Takes the receive request that @frame is for. After IWARP_NO_ERROR, it is the QP's rq.wqe. */
-static int rdmap_take_recv(struct iwarp_qp *q, const struct iwarp_frame *frame)
+static __always_inline int rdmap_take_recv(struct iwarp_qp *q, const struct iwarp_frame *frame)
 {
 	const struct tern_recv_wqe *wqe = tern_rq_take(&q->qp);
 
@@ -311,7 +312,7 @@ static int rdmap_take_recv(struct iwarp_qp *q, const struct iwarp_frame *frame)
 /*
  * Completes the receive request after a SEND's last frame, and invalidates any STag that it names.
  */
-static int rdmap_deliver_send(struct iwarp_qp *q, const struct iwarp_frame *frame)
+static __always_inline int rdmap_deliver_send(struct iwarp_qp *q, const struct iwarp_frame *frame)
 {
 	struct tern_wc wc = { .ib = { .opcode = IB_WC_RECV, .byte_len = q->resp.received } };
 

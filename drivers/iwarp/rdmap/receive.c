@@ -63,7 +63,7 @@ static __cold void rdmap_refuse_fpdu(struct iwarp_qp *q, const struct mpa_fpdu *
 }
 
 /* Returns true if the frame has been consumed and the QP has not failed. */
-static bool rdmap_receive_frame(struct iwarp_qp *q, const struct mpa_fpdu *fpdu)
+static __always_inline bool rdmap_receive_frame(struct iwarp_qp *q, const struct mpa_fpdu *fpdu)
 {
 	struct iwarp_frame frame;
 	int error = iwarp_headers_parse(&frame, fpdu->headers);

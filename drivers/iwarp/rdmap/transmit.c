@@ -257,7 +257,7 @@ static int rdmap_send_read_request(struct iwarp_qp *q, struct tern_send_wqe *wqe
 	});
 }
 
-static int rdmap_send_frame(struct iwarp_qp *q, struct tern_send_wqe *wqe)
+static __always_inline int rdmap_send_frame(struct iwarp_qp *q, struct tern_send_wqe *wqe)
 {
 	if (tern_wqe_is_rd_atomic(wqe))
 		return rdmap_send_read_request(q, wqe);
