@@ -86,6 +86,24 @@ static u64 __init crc32_time_variant(const struct tern_crc32_variant *variant)
 	return best;
 }
 
+/* Does the same for tern_crc32c(), with or without the CPU's instruction. */
+static u64 __init crc32_time_crc32c(bool instruction)
+{
+	static u8 packet[TRIAL_LEN] __initdata;
+	u64 best = U64_MAX;
+	u32 crc = 0;
+
+	tern_crc32c_use_instruction(instruction);
+	for (int trial = 0; trial < TRIALS; trial++) {
+		u64 start = ktime_get_ns();
+
+		for (int call = 0; call < TRIAL_CALLS; call++)
+			crc = tern_crc32c(crc, packet, TRIAL_LEN);
+		best = min(best, ktime_get_ns() - start);
+	}
+	return best;
+}
+
 void __init tern_crc32_init(void)
 {
 	const struct tern_crc32_variant *variant;
@@ -95,6 +113,12 @@ void __init tern_crc32_init(void)
 		tern_crc32_scalar_init(kind);
 		tern_crc32_x86_init(kind);
 	}
+
+	/*
+	 * An emulator computes the instruction bit by bit. The tables must win clearly, since a
+	 * trial finds them in the cache, and a packet may not.
+	 */
+	tern_crc32c_use_instruction(crc32_time_crc32c(true) <= 2 * crc32_time_crc32c(false));
 
 	for (variant = tern_crc32_variants; variant->name; variant++) {
 		u64 ns = variant->supported() ? crc32_time_variant(variant) : U64_MAX;

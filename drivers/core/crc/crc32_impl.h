@@ -34,6 +34,7 @@ void tern_crc32_init(void);
 
 /* crc32_scalar.c */
 void tern_crc32_scalar_init(enum tern_crc kind);
+void tern_crc32c_use_instruction(bool wanted);
 u32 tern_crc32_scalar(u32 crc, void *dst, const void *src, size_t len, enum tern_crc kind);
 u32 tern_crc32_of_head(struct tern_crc_head head, enum tern_crc kind);
 tern_crc32_after_t tern_crc32_scalar_after;

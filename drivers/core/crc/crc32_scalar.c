@@ -93,9 +93,17 @@ static __always_inline u32 crc32c_by_instruction(u64 crc, const u8 *p, size_t le
 	return crc;
 }
 
+static bool crc32c_uses_instruction __ro_after_init;
+
+/* Says whether tern_crc32c() should use the instruction, if the CPU has it. */
+void __init tern_crc32c_use_instruction(bool wanted)
+{
+	crc32c_uses_instruction = wanted && crc32c_has_instruction();
+}
+
 u32 tern_crc32c(u32 crc, const void *src, size_t len)
 {
-	if (crc32c_has_instruction())
+	if (crc32c_uses_instruction)
 		return crc32c_by_instruction(crc, src, len);
 	return crc32_add_bytes(crc, src, len, TERN_CRC32C);
 }
