@@ -191,8 +191,8 @@ struct tern_abi_refusal {
  * @TERN_METHOD_QP_RECV_DOORBELL: announces new receives; see &tern_abi_ring.flushing
  * @TERN_METHOD_QP_SEND_DOORBELL: announces new send requests. If the QP is not yet ready to send,
  *	the kernel discards all the requests in the ring, and returns EINVAL.
- * @TERN_METHOD_DEVICE_OFFER_DOORBELL: lets the calling thread open the context's doorbell file once.
- *	An offer that has not been taken up ends with the next one. See TERN_DOORBELL_SEND.
+ * @TERN_METHOD_DEVICE_OFFER_DOORBELL: lets the calling thread open the context's doorbell file
+ *	once. An offer that has not been taken up ends with the next one. See TERN_DOORBELL_SEND.
  * @TERN_METHOD_DEVICE_NEXT_REASON: gives the calling process's next record of any device, or ENOENT
  * @TERN_METHOD_DEVICE_REPORT_REFUSAL: adds a record for the calling process
  * @TERN_METHOD_DEVICE_READ_CLOCK: reads the clock of &tern_abi_completion.timestamp

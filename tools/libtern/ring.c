@@ -6,12 +6,12 @@
 
 static void cpu_relax(void)
 {
-#if defined(__x86_64__) || defined(__i386__)
+#ifdef __x86_64__
 	__builtin_ia32_pause();
 #endif
 }
 
-void spin_lock_contended(struct spinlock *lock)
+void spin_lock_contended(struct lock *lock)
 {
 	do {
 		while (__atomic_load_n(&lock->held, __ATOMIC_RELAXED))

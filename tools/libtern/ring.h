@@ -9,20 +9,20 @@
 #define store_release(place, value)	__atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define full_barrier()			__atomic_thread_fence(__ATOMIC_SEQ_CST)
 
-/* A zeroed lock is free. Unlike the C library's spinlock, this one costs a free lock no call. */
-struct spinlock {
+/* A spinlock that is free when zeroed. Unlike the C library's, it is taken without a call. */
+struct lock {
 	int held;
 };
 
-void spin_lock_contended(struct spinlock *lock);
+void spin_lock_contended(struct lock *lock);
 
-static inline void spin_lock(struct spinlock *lock)
+static inline void spin_lock(struct lock *lock)
 {
 	if (unlikely(__atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE)))
 		spin_lock_contended(lock);
 }
 
-static inline void spin_unlock(struct spinlock *lock)
+static inline void spin_unlock(struct lock *lock)
 {
 	store_release(lock->held, 0);
 }
@@ -45,7 +45,7 @@ struct ring {
 	__u32 stride;
 	__u32 head;
 	__u32 tail;
-	struct spinlock lock;
+	struct lock lock;
 	bool single_threaded;
 };
 

@@ -411,6 +411,13 @@ static void ring_doorbell(void)
 	       choose_from(TERN_METHOD_QP_SEND_DOORBELL, TERN_METHOD_QP_RECV_DOORBELL), &qp, 1);
 }
 
+static void offer_doorbell(void)
+{
+	struct ib_uverbs_attr name = { TERN_ATTR_DOORBELL_FILE, 4, .data = (uintptr_t)response };
+
+	invoke(UVERBS_OBJECT_DEVICE, TERN_METHOD_DEVICE_OFFER_DOORBELL, &name, 1);
+}
+
 static void read_clock(void)
 {
 	struct ib_uverbs_attr time = { TERN_ATTR_READ_CLOCK_TIME, 8, .data = (uintptr_t)response };
@@ -608,7 +615,7 @@ static void play(void)
 		alloc_pd, reg_mr, create_cq, create_qp, create_ah, make, start_qp, change_qp,
 		change_qp, use, use, use, destroy, ring_doorbell, read_clock, advise, map,
 		use_rarer_memory, limit_qp, moderate_cq, use_xrc, use_xrc, query_efa_mr,
-		report_refusal, read_reason,
+		report_refusal, read_reason, offer_doorbell,
 	};
 	struct tern_abi_hello hello = { TERN_ABI_MAGIC, TERN_ABI_VERSION };
 	char path[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX];

@@ -159,10 +159,9 @@ static struct {
 
 static void *ring_until_revoked(void *result)
 {
-	int error;
-
-	while ((error = ring(ringer.fd, __atomic_load_n(&ringer.qpn, __ATOMIC_RELAXED))) != ENOTTY) {
+	for (int error = 0; error != ENOTTY;) {
 		check(!error || error == ENOENT);
+		error = ring(ringer.fd, __atomic_load_n(&ringer.qpn, __ATOMIC_RELAXED));
 		__atomic_fetch_add(&ringer.rings, !error, __ATOMIC_RELAXED);
 	}
 	return result;
