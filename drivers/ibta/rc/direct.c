@@ -13,9 +13,6 @@
 #include "direct.h"
 #include "requester.h"
 
-/* A slice may copy this many times the packets that it could make. */
-#define CHEAPER_BY	4
-
 /* Whether the sender's real packets have all been delivered, and so cannot be overtaken. */
 static bool direct_is_in_step(const struct tern_burst *burst)
 {
@@ -70,7 +67,7 @@ static u32 direct_copy(struct tern_hca_qp *q, struct tern_burst *burst,
 		tern_task_schedule(&side->task);
 	spin_unlock(&side->lock);
 
-	burst->budget -= DIV_ROUND_UP(count, CHEAPER_BY);
+	burst->budget -= DIV_ROUND_UP(count, TERN_DIRECT_CHEAPER_BY);
 	tern_count_add(q->qp.dev, TERN_LOOPBACK_PKTS, count);
 	tern_count_add(q->qp.dev, TERN_DIRECT_PKTS, count);
 	return count;

@@ -4,6 +4,7 @@
  * a sequence NAK, an RNR NAK, a gap in the responses or a timeout, the requester sends everything
  * again from the oldest unacknowledged PSN on.
  */
+#include "direct.h"
 #include "requester.h"
 
 /*
@@ -40,7 +41,8 @@ static u32 gbn_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 static u32 gbn_send_next(struct tern_hca_qp *q, struct tern_burst *burst, struct tern_send_wqe *wqe)
 {
 	struct tern_requester *req = &q->req;
-	u32 count = min(wqe->psn + wqe->packets - req->next_psn, burst->budget);
+	u32 count = min(wqe->psn + wqe->packets - req->next_psn,
+			tern_direct_budget(burst, wqe->length));
 
 	if (tern_rc_awaits_switch(req))
 		count = 0;

@@ -142,15 +142,17 @@ u32 tern_rc_send_data(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 
 	if (psn != req->unsent_psn)
 		tern_burst_resend(burst, psn, min(count, req->unsent_psn - psn));
-	allowed = min(count, burst->budget);
+	allowed = min(count, tern_direct_budget(burst, wqe->length));
 	if (req->followers) {
 		count = tern_series_send(q, burst, req->next_wqe, allowed);
 		req->cut_short = !count;
 		req->paging = !count;
 		return count;
 	}
-	if (tern_direct_suits(req->flow, wqe->length))
+	if (tern_direct_suits(req->flow, wqe->length)) {
 		copied = tern_direct_request(q, burst, wqe, psn, &allowed);
+		allowed = min(allowed, copied + burst->budget);
+	}
 	piggyback = tern_piggyback_may_apply(q) && psn == req->unsent_psn &&
 		    psn + allowed == wqe->psn + wqe->packets;
 	req->ack_load = piggyback ? tern_piggyback_load(q, wqe, allowed) : 0;

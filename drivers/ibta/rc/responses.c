@@ -87,6 +87,7 @@ static int rc_send_middles(struct tern_hca_qp *q, struct tern_burst *burst,
 
 		if (copied || !burst->budget)
 			return copied;
+		count = min(count, burst->budget);
 	}
 	if (!run.width)
 		return tern_burst_add_batch(burst, pkt, count, buf, run.offset);
@@ -117,7 +118,8 @@ static int rc_send_response(struct tern_hca_qp *q, struct tern_burst *burst,
 
 	while (response->next != response->end && burst->budget) {
 		u32 index = response->next - response->first;
-		u32 middles = min(rc_end_of_middle(q, response) - response->next, burst->budget);
+		u32 middles = min(rc_end_of_middle(q, response) - response->next,
+				  tern_direct_budget(burst, response->source.length));
 		int added;
 
 		tern_packet_set_opcode(&pkt, q->service | rc_response_operation(q, response));
