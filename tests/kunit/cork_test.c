@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Which posts of a kernel consumer wait, for storage queues of several kinds on a simulated clock. */
+/* Which posts of a kernel consumer wait, for various storage queues on a simulated clock. */
 #include <kunit/test.h>
 #include <tern/core/cork.h>
 
@@ -127,8 +127,9 @@ static void no_consumer_is_much_slower_for_the_trials(struct kunit *test)
 {
 	for (u64 seed = 0; seed < 40; seed++) {
 		struct rnd_state rnd = seeded(seed);
-		struct consumer corked = { .depth = 1 + below(&rnd, seed % 2 ? 16 : MAX_DEPTH) }, plain;
+		struct consumer corked = {}, plain;
 
+		corked.depth = 1 + below(&rnd, seed % 2 ? 16 : MAX_DEPTH);
 		corked.think = 500 + below(&rnd, 10000);
 		corked.cost = 1000 + below(&rnd, 10000);
 		corked.round_trip = below(&rnd, 200000);

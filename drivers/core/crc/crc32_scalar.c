@@ -47,7 +47,7 @@ static __always_inline u32 crc32_add_bytes(u32 crc, const u8 *p, size_t len, enu
 {
 	u32 (*rows)[256] = table[kind];
 
-	/* The register reaches only a word's first half. Loading the other bytes singly is cheaper. */
+	/* The register reaches only half of a word. The other bytes are best loaded singly. */
 	for (; len >= 8; len -= 8, p += 8)
 		crc = rows[3][p[4]] ^ rows[2][p[5]] ^ rows[1][p[6]] ^ rows[0][p[7]] ^
 		      crc32_look_up(4, crc ^ get_unaligned_le32(p), kind);

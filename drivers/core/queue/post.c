@@ -24,13 +24,14 @@ static bool post_may_wait(struct tern_qp *qp, u32 first)
 		length += tern_sge_total(wqe->sge, wqe->num_sge);
 	}
 	qp->sq.sends += sends;
-	return sends && length <= TERN_CORK_MAX_LENGTH && qp->sq.sends != READ_ONCE(qp->rq.received);
+	return sends && length <= TERN_CORK_MAX_LENGTH &&
+	       qp->sq.sends != READ_ONCE(qp->rq.received);
 }
 
 /*
  * Returns whether the post is deferred. If not, the caller runs the side, which asks again for any
- * earlier wake-up that it needs. Reprogramming the clock can cost more than a group saves, above all
- * in a virtual machine. So the timer is never cancelled, but put off before it would split a group.
+ * earlier wake-up that it needs. In a virtual machine, reprogramming the clock can cost more than
+ * a group saves. So the timer is never cancelled, but put off before it would split a group.
  */
 static bool post_defer(struct tern_qp *qp, bool may_wait)
 {

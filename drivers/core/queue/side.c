@@ -59,7 +59,8 @@ EXPORT_SYMBOL_GPL(tern_sq_wake_at);
 /* Whether any of the QP's requests may wait for later ones. */
 bool tern_sq_may_gather(const struct tern_qp *qp)
 {
-	return qp->sq.gathers && tern_qp_state(qp) == IB_QPS_RTS && !qp->strict && READ_ONCE(gather);
+	return qp->sq.gathers && tern_qp_state(qp) == IB_QPS_RTS && !qp->strict &&
+	       READ_ONCE(gather);
 }
 
 void tern_qp_enter(struct tern_qp *qp, enum ib_qp_state state)

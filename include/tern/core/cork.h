@@ -73,7 +73,10 @@ static inline bool tern_cork_skips(struct tern_cork *cork)
 
 static inline void tern_cork_begin_cycle(struct tern_cork *cork, bool pays)
 {
-	cork->doublings = pays == cork->pays ? min(cork->doublings + 2U, TERN_CORK_MAX_DOUBLINGS) : 0;
+	if (pays == cork->pays)
+		cork->doublings = min(cork->doublings + 2U, TERN_CORK_MAX_DOUBLINGS);
+	else
+		cork->doublings = 0;
 	cork->pays = pays;
 	cork->posts = 0;
 }
@@ -82,6 +85,15 @@ static inline void tern_cork_begin_cycle(struct tern_cork *cork, bool pays)
 static inline bool tern_cork_wins(const struct tern_cork *cork)
 {
 	return cork->took[true] < cork->took[false] / 100 * (cork->pays ? 98 : 94);
+}
+
+/* A trial that has taken @took ends early once it is a quarter of a sample behind the run. */
+static inline bool tern_cork_trial_is_lost(const struct tern_cork *cork, u32 took)
+{
+	u64 posts = cork->posts - tern_cork_run(cork) + TERN_CORK_SAMPLE / 4;
+
+	return cork->posts > tern_cork_run(cork) &&
+	       took > cork->took[cork->pays] / TERN_CORK_SAMPLE * posts;
 }
 
 /* Ends or begins a sample if that is due. */
@@ -98,6 +110,8 @@ static inline void tern_cork_keep_time(struct tern_cork *cork, u64 now)
 	} else if (cork->posts == tern_cork_run(cork) + TERN_CORK_SAMPLE) {
 		cork->took[!cork->pays] = took;
 		tern_cork_begin_cycle(cork, tern_cork_wins(cork));
+	} else if (tern_cork_trial_is_lost(cork, took)) {
+		tern_cork_begin_cycle(cork, cork->pays);
 	}
 	if (cork->posts + TERN_CORK_SAMPLE == tern_cork_run(cork))
 		cork->began = now;

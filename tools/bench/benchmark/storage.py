@@ -17,8 +17,8 @@ VERIFIED_MIB = 8
 QUEUE_DEPTH = 32
 SERVICE = PORT + 1
 # Under user-mode Linux, two system calls take twice as long as all the rest of a 4 KiB request.
-IN_BATCHES = [f"--iodepth_batch_submit={QUEUE_DEPTH // 2}", f"--iodepth_batch_complete_min={QUEUE_DEPTH // 2}",
-              f"--iodepth_batch_complete_max={QUEUE_DEPTH}"]
+IN_BATCHES = [f"--iodepth_batch_submit={QUEUE_DEPTH // 2}", f"--iodepth_batch_complete_max={QUEUE_DEPTH}",
+              f"--iodepth_batch_complete_min={QUEUE_DEPTH // 2}"]
 
 
 def transport(peer: str) -> str:
