@@ -72,8 +72,11 @@ static bool ibta_icrc_matches(struct tern_reader *reader, const struct envelope 
 		tern_crc32_end(variant);
 	} else {
 		crc = tern_crc32(crc, env->header, env->header_len);
-		crc = tern_pieces_crc(crc, in->pieces, in->piece_count, in->pkt.payload_len,
-				      TERN_CRC32);
+		if (in->piece_count == 1 && in->pieces->len < TERN_SHORT_PAYLOAD)
+			crc = tern_crc32(crc, in->pieces->bytes, in->pieces->len);
+		else
+			crc = tern_pieces_crc(crc, in->pieces, in->piece_count,
+					      in->pkt.payload_len, TERN_CRC32);
 	}
 	if (env->pad_len)
 		crc = tern_crc32(crc, env->pad, env->pad_len);

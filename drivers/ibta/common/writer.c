@@ -26,6 +26,26 @@ void tern_seal_packet(struct tern_flow *flow, u8 *packet, u32 len)
 	put_unaligned_le32(~ibta_header_crc(flow, packet, covered, len, 0), packet + covered);
 }
 
+/* Adds a whole short message to its headers. One pass over the packet then gives the ICRC. */
+static int ibta_finish_short(struct tern_burst *burst, u8 *packet, u32 len,
+			     const struct tern_piece *payload, const struct tern_buffer *buf)
+{
+	u32 covered = len - TERN_ICRC_LEN;
+
+	if (payload->len) {
+		int err;
+
+		/* The payload overwrites all of its last word but the pad. */
+		put_unaligned(0, (u32 *)(packet + covered) - 1);
+		err = tern_buffer_read_short(buf, payload->bytes, payload->len);
+		if (err)
+			return err;
+	}
+	put_unaligned_le32(~ibta_header_crc(burst->flow, packet, covered, len, burst->count),
+			   packet + covered);
+	return 0;
+}
+
 /* Writes a packet of any kind. A packet that stays within its device needs no ICRC. */
 static int ibta_write_packet(struct tern_burst *burst, u8 *at, const struct tern_packet *pkt,
 			     u32 len, const struct tern_buffer *buf, u32 offset)
@@ -35,6 +55,8 @@ static int ibta_write_packet(struct tern_burst *burst, u8 *at, const struct tern
 	bool wire = !burst->flow->av.local;
 
 	tern_header_build(pkt, at);
+	if (wire && payload.len < TERN_SHORT_PAYLOAD && !offset && pad < sizeof(u32))
+		return ibta_finish_short(burst, at, len, &payload, buf);
 	if (wire)
 		payload.crc = ibta_header_crc(burst->flow, at, header_len, len, burst->count);
 	if (payload.len) {

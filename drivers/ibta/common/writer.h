@@ -13,6 +13,9 @@
 #define TERN_BATCH_PACKETS	24U
 #define TERN_BATCH_BYTES	32768U
 
+/* Below this many bytes, a payload goes through the CRC's tables as a header does. */
+#define TERN_SHORT_PAYLOAD	128U
+
 static inline u32 tern_batch_limit(u32 packet_len)
 {
 	return min(TERN_BATCH_BYTES / packet_len, TERN_BATCH_PACKETS);

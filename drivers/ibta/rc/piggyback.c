@@ -194,8 +194,8 @@ u32 tern_piggyback_load(struct tern_hca_qp *q, const struct tern_send_wqe *wqe, 
 /*
  * Those packets have been added to @burst. If the message was too long to carry the held ACK, the
  * ACK can still end the same burst. The peer's send then completes after its receive, which a
- * program may never have seen on a card. So this is only for the SENDs of kernel consumers, whose
- * protocols allow for that order.
+ * program may never have seen on a card. So this is called only for kernel consumers, whose
+ * protocols allow for that order among SENDs.
  */
 void tern_piggyback_follow(struct tern_hca_qp *q, struct tern_burst *burst,
 			   const struct tern_send_wqe *wqe)
@@ -203,7 +203,7 @@ void tern_piggyback_follow(struct tern_hca_qp *q, struct tern_burst *burst,
 	struct tern_packet pkt;
 	u32 load;
 
-	if (q->qp.user || piggyback_fits_inside(q, wqe) || wqe->packets > MAX_PACKETS ||
+	if (piggyback_fits_inside(q, wqe) || wqe->packets > MAX_PACKETS ||
 	    wqe->opcode == IB_WR_RDMA_WRITE || !piggyback_is_allowed(q, q->req.flow))
 		return;
 	load = piggyback_take(q);

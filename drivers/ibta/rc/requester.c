@@ -164,7 +164,7 @@ u32 tern_rc_send_data(struct tern_hca_qp *q, struct tern_burst *burst, struct te
 	req->cut_short = count < allowed;
 	if (unlikely(req->cut_short))
 		tern_piggyback_unload(q, req->ack_load);
-	else if (piggyback)
+	else if (piggyback && !q->qp.user)
 		tern_piggyback_follow(q, burst, wqe);
 	if (!width)
 		tern_rc_seek_width(q, burst, count);
