@@ -102,6 +102,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 		    (attr->wc_flags & TIMESTAMPS ? TERN_ABI_CQ_TIMESTAMPS : 0);
 	ring_init(&cq->ring,
 		  flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED || domain_is_single_threaded(domain));
+	pthread_spin_init(&cq->arming, PTHREAD_PROCESS_PRIVATE);
 	error = create_in_kernel(cq, attr);
 	if (error) {
 		free(cq);
@@ -146,11 +147,11 @@ static int resize_cq(struct ibv_cq *ibv, int depth)
 	method_out(&method, UVERBS_ATTR_UHW_OUT, &map, sizeof(map));
 
 	ring_lock(&cq->ring);
-	spin_lock(&cq->arming);
+	pthread_spin_lock(&cq->arming);
 	error = method_call(&method) ?: ring_map(&cq->ring, ibv->context, &map);
 	if (!error)
 		ibv->cqe = response.cqe;
-	spin_unlock(&cq->arming);
+	pthread_spin_unlock(&cq->arming);
 	ring_unlock(&cq->ring);
 	return error;
 }

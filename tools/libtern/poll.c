@@ -247,9 +247,9 @@ static int req_notify_cq(struct ibv_cq *ibv, int solicited_only)
 	__u32 request = solicited_only ? TERN_ABI_ARMED_SOLICITED : TERN_ABI_ARMED_NEXT;
 	struct cq *cq = to_cq(ibv);
 
-	spin_lock(&cq->arming);
+	pthread_spin_lock(&cq->arming);
 	__atomic_fetch_or(&cq->ring.shared->armed, request, __ATOMIC_RELAXED);
-	spin_unlock(&cq->arming);
+	pthread_spin_unlock(&cq->arming);
 	/* Either the next poll sees a new completion, or the kernel sees that the CQ is armed. */
 	full_barrier();
 	return 0;

@@ -24,7 +24,7 @@ struct cq {
 	};
 	struct ring ring;
 	struct tern_abi_completion current;
-	struct lock arming;
+	pthread_spinlock_t arming;
 	__u32 flags;
 	struct ibv_pd *domain;
 };

@@ -1,23 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Mapping rings, and waiting for their locks; see ring.h. */
+/* Mapping rings; see ring.h. */
 #include <sys/mman.h>
 
 #include "ring.h"
-
-static void cpu_relax(void)
-{
-#ifdef __x86_64__
-	__builtin_ia32_pause();
-#endif
-}
-
-void spin_lock_contended(struct lock *lock)
-{
-	do {
-		while (__atomic_load_n(&lock->held, __ATOMIC_RELAXED))
-			cpu_relax();
-	} while (__atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE));
-}
 
 static size_t ring_size(__u32 slots, __u32 stride)
 {
@@ -26,6 +11,7 @@ static size_t ring_size(__u32 slots, __u32 stride)
 
 void ring_init(struct ring *ring, bool single_threaded)
 {
+	pthread_spin_init(&ring->lock, PTHREAD_PROCESS_PRIVATE);
 	ring->single_threaded = single_threaded;
 }
 

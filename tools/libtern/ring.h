@@ -3,29 +3,13 @@
 #ifndef LIBTERN_RING_H
 #define LIBTERN_RING_H
 
+#include <pthread.h>
+
 #include "provider.h"
 
 #define load_acquire(place)		__atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define store_release(place, value)	__atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define full_barrier()			__atomic_thread_fence(__ATOMIC_SEQ_CST)
-
-/* A spinlock that is free when zeroed. Unlike the C library's, it is taken without a call. */
-struct lock {
-	int held;
-};
-
-void spin_lock_contended(struct lock *lock);
-
-static inline void spin_lock(struct lock *lock)
-{
-	if (unlikely(__atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE)))
-		spin_lock_contended(lock);
-}
-
-static inline void spin_unlock(struct lock *lock)
-{
-	store_release(lock->held, 0);
-}
 
 /**
  * struct ring - a mapped ring
@@ -45,7 +29,7 @@ struct ring {
 	__u32 stride;
 	__u32 head;
 	__u32 tail;
-	struct lock lock;
+	pthread_spinlock_t lock;
 	bool single_threaded;
 };
 
@@ -66,13 +50,13 @@ static inline void *ring_slot(const struct ring *ring, __u32 index)
 static inline void ring_lock(struct ring *ring)
 {
 	if (!ring->single_threaded)
-		spin_lock(&ring->lock);
+		pthread_spin_lock(&ring->lock);
 }
 
 static inline void ring_unlock(struct ring *ring)
 {
 	if (!ring->single_threaded)
-		spin_unlock(&ring->lock);
+		pthread_spin_unlock(&ring->lock);
 }
 
 #endif /* LIBTERN_RING_H */
