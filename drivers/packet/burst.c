@@ -44,8 +44,10 @@ static void burst_transmit(struct tern_burst *burst)
 	} else if (flow->link->ops->transmit(flow, skb, burst->packet_len, count)) {
 		tern_count_add(dev, TERN_SENT_PKTS, count);
 		tern_count_add(dev, TERN_SENT_BYTES, len);
-		if (count > 1)
+		if (count > 1) {
 			tern_count(dev, TERN_SENT_BURSTS);
+			WRITE_ONCE(txq->shallow, flow->shallow);
+		}
 	} else {
 		tern_count_add(dev, TERN_TX_DROPPED, count);
 		/* Drops drain the txq quickly too, and must not pass for a fast link. */

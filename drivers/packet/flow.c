@@ -37,6 +37,7 @@ void tern_flow_set_av(struct tern_flow *flow, const struct tern_av *av, u32 src_
 	flow->av = *av;
 	flow->class = flow_class(flow, dest_qpn);
 	flow->features = 0;
+	flow->shallow = false;
 	flow->fallback = (struct tern_fallback) {};
 	flow->link_header_len = 0;
 	flow->link_trailer_len = 0;

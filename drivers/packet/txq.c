@@ -16,8 +16,10 @@
 /* The txq of a sparse flow keeps the smallest limit. */
 void tern_txq_set_limit(struct tern_txq *txq, u64 bytes)
 {
+	u32 most = READ_ONCE(txq->shallow) ? TERN_TXQ_SHALLOW_LIMIT : TERN_TXQ_MAX_LIMIT;
+
 	if (!(READ_ONCE(txq->key) & TERN_CLASS_SPARSE))
-		WRITE_ONCE(txq->limit, clamp_t(u64, bytes, TERN_TXQ_MIN_LIMIT, TERN_TXQ_MAX_LIMIT));
+		WRITE_ONCE(txq->limit, clamp_t(u64, bytes, TERN_TXQ_MIN_LIMIT, most));
 }
 
 /* Never returns 0, which means that no measurement is running. */

@@ -30,6 +30,12 @@
 #define TERN_TXQ_INITIAL_LIMIT	(4 * TERN_METER_MIN_CHARGE)
 #define TERN_TXQ_MAX_LIMIT	(64 * TERN_METER_MIN_CHARGE)
 
+/*
+ * With no qdisc, a driver drops what does not fit into its ring, and a veth's ring has 256 entries.
+ * This limit and one more slice fit into that, even if the host cuts each burst into packets.
+ */
+#define TERN_TXQ_SHALLOW_LIMIT	(16 * TERN_METER_MIN_CHARGE)
+
 /* Every class has this bit, so that no class is 0. */
 #define TERN_CLASS_VALID	0x1U
 
@@ -46,6 +52,7 @@
  * @key: the class, perhaps with %TERN_CLASS_SPARSE; 0 for a txq that has no class
  * @meter: counts the bytes that are queued
  * @limit: flows wait while @meter is at or above this
+ * @shallow: @limit stops at %TERN_TXQ_SHALLOW_LIMIT, as the flow of the last burst has asked
  * @charged: the number of bytes that have ever been charged, modulo 2^32
  * @settled: a value of @charged up to which all packets are known to have left the host
  * @leaver: the task of a bulk flow whose program posts on another CPU; only ever compared
@@ -67,6 +74,7 @@ struct tern_txq {
 	u32 key;
 	struct tern_meter meter;
 	u32 limit;
+	bool shallow;
 	u32 charged;
 	u32 settled;
 	struct tern_task *leaver;

@@ -38,6 +38,7 @@ static struct tern_txq *txq_set_reuse_idle(struct tern_txq_set *set, u32 key, u3
 	if (oldest) {
 		WRITE_ONCE(oldest->key, key);
 		WRITE_ONCE(oldest->limit, limit);
+		WRITE_ONCE(oldest->shallow, false);
 	}
 	return oldest;
 }

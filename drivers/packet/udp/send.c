@@ -121,6 +121,11 @@ static struct dst_entry *udp_route_select(struct net *net, const struct tern_udp
 	return udp_route_lookup(net, uf, READ_ONCE(netdev->ifindex));
 }
 
+static bool udp_has_qdisc(const struct net_device *netdev)
+{
+	return rcu_dereference_bh(netdev_get_tx_queue(netdev, 0)->qdisc)->enqueue;
+}
+
 /* What a packet meets between an interface and the wire. */
 enum udp_egress {
 	EGRESS_QDISC	= BIT(0),
@@ -132,7 +137,7 @@ static int udp_egress_inspect(struct net_device *netdev, struct netdev_nested_pr
 {
 	enum udp_egress *egress = priv->data;
 
-	if (rcu_dereference_bh(netdev_get_tx_queue(netdev, 0)->qdisc)->enqueue)
+	if (udp_has_qdisc(netdev))
 		*egress |= EGRESS_QDISC;
 	if (netif_is_vxlan(netdev) || netif_is_geneve(netdev) || netif_is_bareudp(netdev))
 		*egress |= EGRESS_TUNNEL;
@@ -319,6 +324,9 @@ bool tern_udp_send(struct tern_udp_flow *uf, struct sk_buff *skb, u32 packet_len
 		return false;
 	}
 
+	if (count > 1)
+		uf->flow.shallow = !(READ_ONCE(skb_dst(skb)->dev->features) & NETIF_F_GSO_UDP_L4) &&
+				   !udp_has_qdisc(skb_dst(skb)->dev);
 	skb_set_hash(skb, uf->path_hash, PKT_HASH_TYPE_L4);
 	udp_orphan_if_unresolved(&uf->flow, skb);
 	if (IS_ENABLED(CONFIG_IPV6) && frame->ipv6)

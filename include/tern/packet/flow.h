@@ -51,6 +51,7 @@ struct tern_wide;
  * @link_trailer_len: the room to leave after each packet for the link layer's trailer
  * @cnp_owed: for the transport: a packet has arrived with an ECN mark, and a CNP is to be sent
  * @bulk: private: the last slice was long, or used up its budget. Otherwise the flow is sparse.
+ * @shallow: set by the link layer: the host cuts bursts into packets, and has no qdisc for them
  * @txq_limit: the limit of the class's transmit queue when the flow last tried to send,
  *	in units of %TERN_METER_MIN_CHARGE
  * @last_cnp: for the transport: when it last decided to send a CNP, in microseconds
@@ -79,7 +80,8 @@ struct tern_flow {
 	u8 link_trailer_len;
 
 	bool cnp_owed;
-	bool bulk;
+	bool bulk : 1;
+	bool shallow : 1;
 	u8 txq_limit;
 	u32 last_cnp;
 	struct tern_fallback fallback;

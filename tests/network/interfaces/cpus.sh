@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Which CPU does a QP's work, on an interface that has no queues to keep its packets in order.
+# An interface that has no qdisc: which CPU does a QP's work there, and how much it queues.
 
-# stream: starts endless WRITEs on CPU 0, whose process is $!.
+# stream [VERB]: starts endless WRITEs, or other requests, on CPU 0. Their process is $!.
 stream() {
-	taskset -c 0 "$TOP/build/tests/bench/flows" -b 600 0 "$A" "$B" 1 write 1048576 \
+	taskset -c 0 "$TOP/build/tests/bench/flows" -b 600 0 "$A" "$B" 1 "${1:-write}" 1048576 \
 		da "$(gid da "$A")" db "$(gid db "$B")" >/dev/null &
 	wait_for grep -q flows /proc/$!/comm
 }
@@ -50,3 +50,21 @@ test_a_busy_qp_follows_its_program() {
 	expect 'overtaken packets' "$(counter db out_of_sequence)" -eq 0
 	kill $resident $mover
 }
+
+# fits_the_ring VERB SENDER: with GRO on, a veth has a ring that is smaller than a window.
+fits_the_ring() {
+	tern_only
+	wire
+	segment
+	ethtool -K wa gro on >/dev/null
+	ethtool -K wb gro on >/dev/null
+	links
+	stream "$1"
+	grows "$2" sent_wide_pkts 20000
+	kill $!
+	expect 'drops at wa' "$(</sys/class/net/wa/statistics/tx_dropped)" -eq 0
+	expect 'drops at wb' "$(</sys/class/net/wb/statistics/tx_dropped)" -eq 0
+}
+
+test_segmented_writes_fit_the_ring() { fits_the_ring write da; }
+test_segmented_responses_fit_the_ring() { fits_the_ring read db; }
