@@ -27,6 +27,7 @@
  * @psn: the PSN of the first packet
  * @serial: the flight's position in the order of sending
  * @fack_age: the flight's age when @fack last advanced; the reordering window starts then
+ * @overtaken_age: the flight's age when @overtaken was set
  * @count: the number of packets
  * @kind: a set of &enum tern_flight_kind flags
  * @path: the path that the flight took
@@ -40,6 +41,7 @@
  * @request_acked: the responder has executed the request
  * @newly_acked: the SACK or response that is being processed acknowledges part of the flight
  * @scanned: part of this flight or of a later one has been delivered, so it may have a deadline
+ * @wide: the flight travels in wide packets
  *
  * The three request flags are used only with %TERN_FLIGHT_READS.
  */
@@ -52,6 +54,7 @@ struct tern_flight {
 	u32 psn;
 	u32 serial;
 	u32 fack_age;
+	u32 overtaken_age;
 	u8 count;
 	u8 kind;
 	u8 path;
@@ -63,6 +66,7 @@ struct tern_flight {
 	bool request_acked : 1;
 	bool newly_acked : 1;
 	bool scanned : 1;
+	bool wide : 1;
 };
 
 /* Returns the mask of a flight's first @count packets. */

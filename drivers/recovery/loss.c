@@ -90,10 +90,25 @@ static enum tern_loss_pattern loss_pattern(const struct tern_flight *flight, u64
 	return mask & BIT_ULL(flight->count - 1) ? TERN_LOSS_LAST : TERN_LOSS_SCATTERED;
 }
 
+/*
+ * Returns a mask with a bit for each packet on the wire that the PSNs of @mask stand for. One wide
+ * packet has parts of up to three PSNs. That explains a short run, if the rest of the flight shows
+ * that the path still carries wide packets.
+ */
+static u64 loss_wire_packets(const struct tern_flight *flight, u64 mask)
+{
+	u64 pairs = mask & (mask >> 1);
+
+	if (!flight->wide || pairs & (pairs >> 2) || hweight64(mask) + 2 > flight->count)
+		return mask;
+	return mask & ~pairs;
+}
+
 /* Marks the packets of @mask for retransmission, and tells congestion control and multipath. */
 static void loss_mark_lost(struct tern_recovery *r, struct tern_flight *flight, u64 mask, u64 now)
 {
-	enum tern_loss_pattern pattern = loss_pattern(flight, mask);
+	u64 packets = loss_wire_packets(flight, mask);
+	enum tern_loss_pattern pattern = loss_pattern(flight, packets);
 	u32 count = hweight64(mask);
 
 	flight->lost |= mask;
@@ -108,10 +123,12 @@ static void loss_mark_lost(struct tern_recovery *r, struct tern_flight *flight, 
 	if (flight->request_missing)
 		return;
 
+	r->heavy_loss |= pattern >= TERN_LOSS_RUN;
 	if (pattern != TERN_LOSS_SCATTERED && flight->fack && tern_congestion_queue_delay(&r->cc))
 		for (u32 i = 0; i < PATHS_AFTER_OVERFLOW; i++)
 			tern_paths_explore(&r->paths, now);
-	tern_congestion_lost(&r->cc, count, pattern, loss_begins_round(r, flight->serial));
+	tern_congestion_lost(&r->cc, hweight64(packets), pattern,
+			     loss_begins_round(r, flight->serial));
 }
 
 /* Returns whether @deadline has passed. If it has not, the caller's timer is set for it. */
@@ -174,6 +191,10 @@ void tern_recovery_expire(struct tern_recovery *r, u64 now)
 {
 	struct tern_flight *flight;
 
+	if (r->active) {
+		r->active = false;
+		r->last_activity = now;
+	}
 	if (!r->due || now < r->due)
 		return;
 	r->due = 0;
@@ -233,12 +254,17 @@ static void flight_note_acked(struct tern_flight *flight, struct ack_event *ack)
 		ack->newest = flight;
 }
 
+static __always_inline void loss_count_delivered(struct tern_recovery *r, u32 count)
+{
+	tern_congestion_delivered(&r->cc, count);
+	r->unpaced = min_t(u32, r->unpaced + count, r->cc.base_clamp / (r->loss_memory ? 4 : 1));
+	r->probes = 0;
+}
+
 /* The first pass for one flight: records that the packets of @mask are delivered. */
 static void loss_ack_packets(struct tern_recovery *r, struct tern_flight *flight, u64 mask,
 			     struct ack_event *ack)
 {
-	u32 count;
-
 	mask &= flight->missing;
 	if (!mask)
 		return;
@@ -247,14 +273,11 @@ static void loss_ack_packets(struct tern_recovery *r, struct tern_flight *flight
 		tern_recovery_duplicate(r);
 	if (mask & flight_mask_first(flight->fack))
 		loss_note_reordering(r, flight, ack->now);
-	count = hweight64(mask);
-	tern_congestion_delivered(&r->cc, count);
-	r->unpaced = min_t(u32, r->unpaced + count, r->cc.base_clamp / (r->loss_memory ? 4 : 1));
+	loss_count_delivered(r, hweight64(mask));
 	flight_remove(r, flight, mask);
 	flight_advance_fack(flight, fls64(mask), ack->now);
 	flight->request_missing = false;
 	r->last_activity = ack->now;
-	r->probes = 0;
 
 	/*
 	 * As in RACK, an acknowledgment less than min_rtt after a retransmission is for an earlier
@@ -278,6 +301,19 @@ static bool flight_met_congestion(const struct tern_flight *flight,
 }
 
 /*
+ * Returns whether the order in which a flight was delivered shows that there are several real paths.
+ * A receiver's GRO holds each path's packets apart, and so reorders flights a little even on one
+ * cable. The first evidence must therefore be a lead that only another queue can explain.
+ */
+static bool flight_shows_parallel_paths(const struct tern_recovery *r,
+					const struct tern_flight *flight, u64 now)
+{
+	return flight->overtaken &&
+	       (r->paths.parallel || flight_age(flight, now) - flight->overtaken_age >=
+				     tern_congestion_queue_delay(&r->cc) / 2);
+}
+
+/*
  * The end of a flight has been delivered, which gives an RTT sample and a working path.
  * By Karn's rule, a retransmission gives neither. If one SACK covers several flights, only the
  * newest was acknowledged promptly, so only that one is timed.
@@ -292,7 +328,7 @@ static void loss_flight_delivered(struct tern_recovery *r, const struct tern_fli
 	if (flight == ack->newest && !ack->later_paths && !(flight->kind & TERN_FLIGHT_DELAYED) &&
 	    ack->path != TERN_PATH_OF_DELAYED_ACK)
 		tern_congestion_rtt_sample(&r->cc, ack->now - flight->sent, ack->now);
-	tern_paths_note_order(&r->paths, flight->overtaken);
+	tern_paths_note_order(&r->paths, flight_shows_parallel_paths(r, flight, ack->now), ack->now);
 	tern_paths_delivered(&r->paths, flight->path, flight_met_congestion(flight, &r->cc, ack),
 			     ack->now);
 }
@@ -305,6 +341,8 @@ static void flight_note_overtaken(struct tern_flight *flight, const struct ack_e
 	/* A response does not show that a data packet is missing; only a SACK does. */
 	if (flight->request_sacked || (!reads && !ack->is_sack))
 		return;
+	if (!flight->overtaken)
+		flight->overtaken_age = flight_age(flight, ack->now);
 	flight->overtaken = true;
 	if (reads && ack->is_sack && !flight->request_acked)
 		flight->request_missing = true;
@@ -476,6 +514,30 @@ void tern_recovery_responses(struct tern_recovery *r, u32 psn, u32 count, u64 no
 	}
 }
 EXPORT_SYMBOL_GPL(tern_recovery_responses);
+
+/* The flight has no hole and nothing has overtaken it, so neither pass could find anything. */
+bool tern_recovery_next_responses(struct tern_recovery *r, u32 psn, u32 count)
+{
+	struct tern_flight *flight = list_first_entry(&r->flights, struct tern_flight, node);
+	u32 end;
+
+	if (list_empty(&r->flights) || !list_empty(&r->out_of_order))
+		return false;
+	end = flight->fack + count;
+	if (flight->kind != TERN_FLIGHT_READS || psn != flight->psn + flight->fack ||
+	    end >= flight->count || flight->overtaken || flight->lost ||
+	    flight_in_network(flight) != GENMASK_ULL(flight->count - 1, flight->fack))
+		return false;
+
+	loss_count_delivered(r, count);
+	r->in_flight -= count;
+	r->active = true;
+	flight->missing &= ~flight_mask_first(end);
+	flight->fack = end;
+	flight->request_acked = true;
+	return true;
+}
+EXPORT_SYMBOL_GPL(tern_recovery_next_responses);
 
 /* The probe timeout is srtt + 4 * rttvar, as in QUIC, but at least 1.5 * srtt. */
 u64 tern_recovery_probe_time(const struct tern_recovery *r)

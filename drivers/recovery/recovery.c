@@ -77,7 +77,7 @@ static u32 recovery_long_flight_size(const struct tern_recovery *r)
 static u32 recovery_flight_size(const struct tern_recovery *r)
 {
 	u32 window = tern_congestion_packets(&r->cc);
-	u32 share = r->long_flights ? window / 4 : window / 8;
+	u32 share = r->wide ? window / 4 : window / 8;
 	u32 size = r->paths.parallel ? max(window / TERN_PATH_RING, min(window / 2, 4U)) :
 				       max(share, min(window / 2, 16U));
 
@@ -220,7 +220,7 @@ void tern_recovery_sent(struct tern_recovery *r, u32 psn, u32 count, u8 kind, u6
 		r->spare = NULL;
 		*flight = (struct tern_flight) {
 			.sent = now, .psn = psn, .serial = r->next_serial++, .kind = kind,
-			.path = flight->path,
+			.path = flight->path, .wide = r->wide && !(kind & TERN_FLIGHT_RESENT),
 		};
 		if (kind & TERN_FLIGHT_RESENT) {
 			tern_recovery_forget(r, psn, count);

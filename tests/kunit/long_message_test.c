@@ -72,7 +72,7 @@ static void packets_widen_once_the_path_has_echoed_a_probe(struct kunit *test)
 	rig->link_mtu = LINK_MTU;
 	for (u32 i = 0; i < ARRAY_SIZE(opcodes); i++) {
 		rig_connect(rig, 0, WIDE);
-		KUNIT_EXPECT_EQ(test, rise(rig, TERN_SENT_WIDE_PKTS, opcodes[i], 200 * MTU), 0);
+		KUNIT_EXPECT_EQ(test, rise(rig, TERN_SENT_WIDE_PKTS, opcodes[i], 30 * MTU), 0);
 		transfer(rig, opcodes[i], LENGTH);
 		KUNIT_EXPECT_GE(test, rise(rig, TERN_SENT_WIDE_PKTS, opcodes[i], LENGTH),
 				LENGTH / LINK_MTU);
@@ -95,17 +95,55 @@ static void a_narrow_path_loses_only_probes(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig_counter(rig, TERN_RESENT_PKTS), 0);
 }
 
-static void a_lossy_path_is_not_even_probed(struct kunit *test)
+static void a_short_connection_gets_wide_packets_too(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 
 	rig->link_mtu = LINK_MTU;
-	rig->damage = 50;
 	rig_connect(rig, 0, WIDE);
-	for (u32 i = 0; i < ARRAY_SIZE(opcodes); i++)
-		transfer(rig, opcodes[i], LENGTH);
-	KUNIT_EXPECT_GT(test, rig_counter(rig, TERN_RESENT_PKTS), 0);
-	KUNIT_EXPECT_EQ(test, rig_counter(rig, TERN_SENT_WIDE_PKTS), 0);
+	for (u32 i = 0; i < 3; i++)
+		transfer(rig, IB_WR_RDMA_WRITE, 16 * MTU);
+	KUNIT_EXPECT_GT(test, rise(rig, TERN_SENT_WIDE_PKTS, IB_WR_RDMA_WRITE, 16 * MTU), 0);
+}
+
+/* Returns how many in 100 packets are wide, on a path that damages @damage in 1000. */
+static u64 wide_share(struct rig *rig, enum ib_wr_opcode opcode, u32 damage)
+{
+	u64 wide = rig_counter(rig, TERN_SENT_WIDE_PKTS), all = rig_counter(rig, TERN_SENT_PKTS);
+	u64 resent = 0;
+
+	rig->link_mtu = LINK_MTU;
+	rig->damage = damage;
+	rig_connect(rig, 0, WIDE);
+	for (u32 i = 0; i < 6; i++)
+		resent += rise(rig, TERN_RESENT_PKTS, opcode, LENGTH);
+	KUNIT_EXPECT_GT(rig->test, resent, 0);
+	return div64_u64(100 * (rig_counter(rig, TERN_SENT_WIDE_PKTS) - wide),
+			 rig_counter(rig, TERN_SENT_PKTS) - all);
+}
+
+static void stray_losses_leave_packets_wide(struct kunit *test)
+{
+	KUNIT_EXPECT_GE(test, wide_share(test->priv, IB_WR_RDMA_WRITE, 10), 60);
+	KUNIT_EXPECT_GE(test, wide_share(test->priv, IB_WR_RDMA_READ, 10), 60);
+}
+
+static void a_path_that_loses_much_gets_few_wide_packets(struct kunit *test)
+{
+	KUNIT_EXPECT_LE(test, wide_share(test->priv, IB_WR_RDMA_WRITE, 80), 10);
+	KUNIT_EXPECT_LE(test, wide_share(test->priv, IB_WR_RDMA_READ, 80), 10);
+}
+
+static void lost_responses_do_not_pause_the_bursts_of_requests(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig->damage = 10;
+	rig_connect(rig, 0, TERN_FEATURE_BURSTS | TERN_FEATURE_SELECTIVE | TERN_FEATURE_CONGESTION);
+	for (u32 i = 0; i < 10; i++)
+		transfer(rig, IB_WR_RDMA_READ, LENGTH);
+	KUNIT_EXPECT_GT(test, rig_counter(rig, TERN_RESENT_PKTS), 20);
+	KUNIT_EXPECT_EQ(test, rig_counter(rig, TERN_BURST_PAUSES), 0);
 }
 
 static void a_path_that_narrows_costs_no_timeout_and_may_widen_again(struct kunit *test)
@@ -227,7 +265,10 @@ static void a_direct_copy_stops_where_packets_would(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(packets_widen_once_the_path_has_echoed_a_probe),
 	KUNIT_CASE(a_narrow_path_loses_only_probes),
-	KUNIT_CASE(a_lossy_path_is_not_even_probed),
+	KUNIT_CASE(a_short_connection_gets_wide_packets_too),
+	KUNIT_CASE(stray_losses_leave_packets_wide),
+	KUNIT_CASE(a_path_that_loses_much_gets_few_wide_packets),
+	KUNIT_CASE(lost_responses_do_not_pause_the_bursts_of_requests),
 	KUNIT_CASE(a_path_that_narrows_costs_no_timeout_and_may_widen_again),
 	KUNIT_CASE(a_short_send_joins_the_burst_of_a_wide_write),
 	KUNIT_CASE_SLOW(forged_wide_packets_write_nothing_outside_their_message),

@@ -137,6 +137,8 @@ static u32 send_run(struct network *net, struct sender *s, u32 psn, u32 wanted, 
 		packet.count = count;
 	}
 	packet.path = tern_recovery_path(&s->recovery, psn, count, kind, net->now);
+	net->path_changes += packet.path != s->path;
+	s->path = packet.path;
 	tern_recovery_sent(&s->recovery, psn, count, kind, net->now);
 	if (tern_recovery_doubles_request(&s->recovery, kind)) {
 		transmit(net, &packet);
@@ -228,7 +230,8 @@ static void take_response(struct network *net, struct sender *s, const struct ev
 		acknowledge(net, s, psn);
 		net->largest_backlog = max(net->largest_backlog, s->responses);
 	}
-	tern_recovery_responses(&s->recovery, psn, 1, net->now);
+	if (!tern_recovery_next_responses(&s->recovery, psn, 1))
+		tern_recovery_responses(&s->recovery, psn, 1, net->now);
 	if (packet->marked)
 		tern_recovery_marked(&s->recovery, 1);
 }
@@ -373,6 +376,7 @@ void network_measure(struct network *net, u64 ns)
 	net->resent = 0;
 	net->delivered = 0;
 	net->duplicates = 0;
+	net->path_changes = 0;
 	net->longest_stall = 0;
 	net->longest_queue = 0;
 	net->largest_backlog = 0;

@@ -72,6 +72,7 @@ struct sender {
 	u32 done;		/* the receiver is known to have executed all PSNs before this */
 	bool has_response[NETWORK_RING];	/* indexed by PSN, modulo the size */
 	u32 responses;		/* how many responses wait for an earlier one */
+	u8 path;		/* the path of the latest flight */
 	u64 moved;		/* when unacked last advanced */
 
 	/* The state of the sender's receiver. */
@@ -97,6 +98,7 @@ struct network {
 	/* The statistics since network_measure(). */
 	u64 start;
 	u32 sent, resent, delivered, duplicates;
+	u32 path_changes;	/* the flights that did not follow the one before */
 	u64 longest_stall;	/* the longest wait of a sender for its oldest packet */
 	u32 longest_queue;	/* the most packets that a link has queued */
 	u32 largest_backlog;	/* the most packets that one end has kept for an earlier one */

@@ -279,6 +279,74 @@ static void one_sender_fills_four_paths_and_leaves_a_dead_one(struct kunit *test
 	KUNIT_EXPECT_GE(test, network_goodput(net), 3 * 70);
 }
 
+/* The window builds a queue of 2 ms, which is a reason to look for another path. There is none. */
+static void a_sender_with_one_real_path_stops_looking_for_more(struct kunit *test)
+{
+	for (u32 reads = 0; reads <= 100; reads += 100) {
+		struct shape shape = {
+			.senders = 1, .links = 1, .packet_ns = 4000, .delay_ns = 10000,
+			.buffer = 1000, .reads = reads,
+		};
+		struct network *net = network_open(test, 1, shape);
+
+		network_measure(net, 50 * MS);
+		KUNIT_EXPECT_GT(test, net->path_changes, 0);
+		network_measure(net, 50 * MS);
+		KUNIT_EXPECT_EQ(test, net->path_changes, 0);
+		network_close(net);
+	}
+}
+
+static void send_read(struct tern_recovery *r, u32 psn, u32 count, u64 now)
+{
+	tern_recovery_room(r, count, true, now);
+	tern_recovery_path(r, psn, count, TERN_FLIGHT_READS, now);
+	tern_recovery_sent(r, psn, count, TERN_FLIGHT_READS, now);
+}
+
+/* Behind a queue of 2 ms, a flight on a new path arrives @lead before the flight ahead of it. */
+static bool lead_shows_parallel_paths(u64 lead)
+{
+	struct tern_recovery r;
+
+	tern_recovery_init(&r, 512, false, true);
+	tern_congestion_rtt_sample(&r.cc, 100000, 1);
+	for (u32 i = 0; i < 50; i++)
+		tern_congestion_rtt_sample(&r.cc, 2 * MS, 1);
+	send_read(&r, 0, 8, 1);
+	tern_paths_explore(&r.paths, 1);
+	send_read(&r, 8, 8, 1);
+	tern_recovery_responses(&r, 8, 8, 2 * MS - lead);
+	tern_recovery_responses(&r, 0, 8, 2 * MS);
+	tern_recovery_clear(&r);
+	return r.paths.parallel;
+}
+
+static void the_reordering_of_gro_is_no_second_path(struct kunit *test)
+{
+	KUNIT_EXPECT_FALSE(test, lead_shows_parallel_paths(MS / 4));
+	KUNIT_EXPECT_TRUE(test, lead_shows_parallel_paths(3 * MS / 2));
+}
+
+static void only_a_hole_or_the_end_of_a_flight_needs_the_time(struct kunit *test)
+{
+	struct tern_recovery r;
+
+	tern_recovery_init(&r, 512, false, false);
+	send_read(&r, 0, 16, 1);
+	KUNIT_EXPECT_TRUE(test, tern_recovery_next_responses(&r, 0, 4));
+	KUNIT_EXPECT_EQ(test, r.in_flight, 12);
+	tern_recovery_expire(&r, 10 * MS);
+	KUNIT_EXPECT_GT(test, tern_recovery_probe_time(&r), 10 * MS);
+
+	KUNIT_EXPECT_FALSE(test, tern_recovery_next_responses(&r, 4, 12));
+	KUNIT_EXPECT_FALSE(test, tern_recovery_next_responses(&r, 5, 1));
+	tern_recovery_responses(&r, 5, 1, 11 * MS);
+	KUNIT_EXPECT_FALSE(test, tern_recovery_next_responses(&r, 6, 1));
+	KUNIT_EXPECT_EQ(test, r.lost, 1);
+	tern_recovery_clear(&r);
+}
+
 static void eight_senders_share_a_link(struct kunit *test)
 {
 	for (u32 mark_at = 0; mark_at <= 60; mark_at += 60) {
@@ -298,7 +366,7 @@ static void eight_senders_lose_little_behind_a_long_queue(struct kunit *test)
 	struct shape shape = {
 		.senders = 8, .links = 1, .packet_ns = 173000, .delay_ns = 100000, .buffer = 185,
 	};
-	struct network *net = settled(test, shape, 2000 * MS, 6000 * MS);
+	struct network *net = settled(test, shape, 2000 * MS, 24000 * MS);
 
 	KUNIT_EXPECT_GE(test, network_goodput(net), 85);
 	KUNIT_EXPECT_GE(test, network_fairness(net), 90);
@@ -343,6 +411,8 @@ static void marks_halve_the_window_however_long_the_calm(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(marks_halve_the_window_however_long_the_calm),
+	KUNIT_CASE(the_reordering_of_gro_is_no_second_path),
+	KUNIT_CASE(only_a_hole_or_the_end_of_a_flight_needs_the_time),
 	KUNIT_CASE_SLOW(everything_arrives_once_across_any_wrap),
 	KUNIT_CASE_SLOW(reads_fare_as_writes_do_on_a_rough_link),
 	KUNIT_CASE_SLOW(jitter_alone_causes_next_to_no_resend),
@@ -358,6 +428,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(a_latecomer_gets_its_share_of_a_long_path),
 	KUNIT_CASE_SLOW(the_window_shrinks_when_the_link_slows_down),
 	KUNIT_CASE_SLOW(one_sender_fills_four_paths_and_leaves_a_dead_one),
+	KUNIT_CASE_SLOW(a_sender_with_one_real_path_stops_looking_for_more),
 	KUNIT_CASE_SLOW(eight_senders_share_a_link),
 	KUNIT_CASE_SLOW(eight_senders_lose_little_behind_a_long_queue),
 	KUNIT_CASE_SLOW(a_thousand_senders_converge),

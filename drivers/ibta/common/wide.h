@@ -34,7 +34,7 @@ struct tern_carry {
  * @carry: what the last wide packet that has arrived left over, or NULL
  * @width: the payload of the wide packets that the path is known to carry, or 0
  * @entropy: the path that was probed
- * @packets: for a requester: the PSNs of long messages since the last probe or resend
+ * @packets: for a requester: the PSNs of long messages since the last probe, less some for losses
  * @probes: for a requester: the number of probes since a width last lasted
  * @echo_owed: for a responder: a width probe has arrived
  */

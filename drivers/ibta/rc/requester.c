@@ -111,6 +111,8 @@ void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 			    struct tern_send_wqe *wqe, u32 psn, u32 count, bool twice)
 {
 	struct tern_buffer buf = tern_send_buffer(&q->qp, wqe);
+	/* Lost responses say nothing against the bursts of requests, so such a repeat goes alone. */
+	bool alone = q->req.selective && tern_psn_before(psn, q->req.executed_psn);
 	struct tern_packet pkt;
 
 	if (unlikely(!q->qp.attr.max_rd_atomic))
@@ -119,7 +121,10 @@ void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 	if (unlikely(wqe->spoiled == IB_WC_REM_INV_REQ_ERR))
 		rc_spoil_rd_atomic(&pkt, wqe);
 	if (tern_psn_before(psn, q->req.unsent_psn)) {
-		tern_burst_resend(burst, psn, 1);
+		if (alone)
+			tern_burst_flush(burst);
+		else
+			tern_burst_resend(burst, psn, 1);
 		tern_count_resent(&q->qp.sq.side, 1);
 	}
 	pkt.takes_wide = tern_rc_width(q, psn, count);
@@ -128,7 +133,9 @@ void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 		tern_burst_add(burst, &pkt, &buf);
 	}
 	tern_burst_add(burst, &pkt, &buf);
-	if (!pkt.takes_wide)
+	if (unlikely(alone))
+		tern_burst_flush(burst);
+	else if (!pkt.takes_wide)
 		tern_rc_seek_width(q, burst, count);
 }
 

@@ -209,6 +209,12 @@ static bool selective_take_or_keep(struct tern_hca_qp *q, const struct tern_inbo
 	return true;
 }
 
+static void selective_note_responses(struct tern_recovery *r, u32 psn, u32 count)
+{
+	if (!tern_recovery_next_responses(r, psn, count))
+		tern_recovery_responses(r, psn, count, ktime_get_ns());
+}
+
 void tern_selective_receive_response(struct tern_hca_qp *q, const struct tern_inbound *in)
 {
 	const struct tern_packet *pkt = &in->pkt;
@@ -227,7 +233,7 @@ void tern_selective_receive_response(struct tern_hca_qp *q, const struct tern_in
 		selective_receive_sack(q, in, psn);
 	} else if (!tern_packet_is_acknowledge(pkt)) {
 		if (selective_take_or_keep(q, in, psn))
-			tern_recovery_responses(req->recovery, psn, 1, ktime_get_ns());
+			selective_note_responses(req->recovery, psn, 1);
 	} else if (kind == TERN_AETH_ACK) {
 		selective_take_ack(q, psn + 1, selective_ack_path(q, in));
 	} else if (tern_psn_before(psn, req->unacked_psn)) {
@@ -243,6 +249,6 @@ void tern_selective_receive_response(struct tern_hca_qp *q, const struct tern_in
 
 void tern_selective_responses_placed(struct tern_hca_qp *q, u32 count)
 {
-	tern_recovery_responses(q->req.recovery, q->req.unacked_psn, count, ktime_get_ns());
+	selective_note_responses(q->req.recovery, q->req.unacked_psn, count);
 	tern_rc_responses_placed(q, count);
 }

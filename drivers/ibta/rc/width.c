@@ -7,9 +7,10 @@
  * is found as in packetization layer path MTU discovery (RFC 8899): the requester sends a probe of
  * that size, and the responder echoes it. Nothing waits for the echo.
  *
- * A lost wide packet loses parts of two or three PSNs, and may mean that the path has narrowed. So
- * any resend brings standard packets back until the path has been probed again. A probe needs a
- * long stretch with no resend, so a path that loses much gets no wide packets.
+ * Resends are always standard packets. A stray loss among wide packets that arrive leaves the width
+ * alone. Any other loss may mean that the path has narrowed, and so brings standard packets back
+ * until the path has been probed again. A lost wide packet loses parts of two or three PSNs. So
+ * each loss puts off the next probe, and a path that loses much gets next to no wide packets.
  */
 #include <tern/packet/fault.h>
 #include <tern/recovery/recovery.h>
@@ -17,9 +18,16 @@
 #include "../common/explain.h"
 #include "width.h"
 
-/* A probe follows this many packets of long messages. Each probe doubles that, up to 256 times. */
+/* The first probe follows this many packets of long messages, which could have saved its cost. */
+#define FIRST_INTERVAL	32U
+
+/* Later probes follow this many packets, doubled for each earlier probe, up to 256 times. */
 #define PROBE_INTERVAL	256U
 #define MAX_BACKOFF	8U
+
+/* A stray loss comes off the count as this many packets. A width ends if its count runs out. */
+#define LOSS_PENALTY	40U
+#define FIRST_CREDIT	(6 * LOSS_PENALTY)
 
 /* A width that has carried this many packets' payloads undoes the backoff. */
 #define LASTING		4096U
@@ -36,23 +44,47 @@ static bool width_suits_path(const struct tern_hca_qp *q)
 	       !q->req.flow->pacer && q->req.flow->features & TERN_FEATURE_WIDE;
 }
 
+/* The recovery library has seen every loss, unless the requester resends after a timeout. */
+static void width_note_resend(struct tern_wide *wide, struct tern_recovery *r)
+{
+	if (r && r->lost && !r->heavy_loss && wide->packets >= LOSS_PENALTY) {
+		wide->packets -= LOSS_PENALTY;
+		return;
+	}
+	wide->width = 0;
+	wide->packets = 0;
+	if (r) {
+		r->heavy_loss = false;
+		r->wide = false;
+	}
+}
+
 /* The slow path of tern_rc_width(). The burst has been steered to the flight's path. */
 u32 tern_rc_run_width(struct tern_hca_qp *q, u32 psn, u32 count)
 {
 	struct tern_flow *flow = q->req.flow;
-	u32 width = psn == q->req.unsent_psn && width_suits_path(q) ? tern_wide_width(q, flow) : 0;
 	struct tern_wide *wide = flow->wide;
+	u32 width;
 
+	if (psn != q->req.unsent_psn) {
+		width_note_resend(wide, q->req.recovery);
+		return 0;
+	}
+
+	width = width_suits_path(q) ? tern_wide_width(q, flow) : 0;
 	if (width) {
-		wide->packets += count;
-		if (wide->packets >= LASTING)
+		wide->packets = min(wide->packets + count, LASTING);
+		if (wide->packets == LASTING)
 			wide->probes = 0;
-	} else if (wide->width || psn != q->req.unsent_psn) {
+	} else if (wide->width) {
+		/* A change of path is no failure of the width. */
+		if (flow->entropy != wide->entropy)
+			wide->probes = 0;
 		wide->width = 0;
 		wide->packets = 0;
 	}
 	if (q->req.recovery)
-		q->req.recovery->long_flights = !!width;
+		q->req.recovery->wide = !!width;
 	return width;
 }
 
@@ -97,7 +129,10 @@ void tern_rc_probe_width(struct tern_hca_qp *q, struct tern_burst *burst, u32 pa
 	if (!wide)
 		return;
 	wide->packets += packets;
-	if (wide->packets < PROBE_INTERVAL << wide->probes)
+	if (wide->packets < (wide->probes ? PROBE_INTERVAL << wide->probes : FIRST_INTERVAL))
+		return;
+	/* The path that is on trial now is unlikely to be the one that is kept. */
+	if (q->req.recovery->paths.spray_flights)
 		return;
 	wide->packets = 0;
 	wide->probes = min(wide->probes + 1U, MAX_BACKOFF);
@@ -127,7 +162,9 @@ void tern_rc_receive_width(struct tern_hca_qp *q, const struct tern_inbound *in)
 	if (!wide || (echo && in->entropy != wide->entropy))
 		return;
 	wide->width = width;
-	if (!echo) {
+	if (echo) {
+		wide->packets = max(wide->packets, FIRST_CREDIT);
+	} else {
 		wide->entropy = in->entropy;
 		wide->echo_owed = true;
 		width_forget_carry(wide);

@@ -9,7 +9,8 @@
  * gets no more. Now and then, the path of a congested flight is replaced by a new one.
  *
  * The rule for when to spray at all is Tern's own. A sender starts on one path, sprays once it has
- * a reason to explore, and returns to one path when no flight overtakes another.
+ * a reason to explore, and returns to one path when no flight overtakes another. Spraying costs
+ * route look-ups, GRO and wide packets, so a sender that keeps finding one real path takes a rest.
  */
 #ifndef TERN_PATHS_H
 #define TERN_PATHS_H
@@ -34,17 +35,22 @@
 /* Each try of a dead path stalls the QP, so exploration stops for this long after one is found. */
 #define TERN_PATH_FREEZE_NS	(500U * NSEC_PER_MSEC)
 
+/* After trials of this many flights, of which none was overtaken, exploration rests for a time. */
+#define TERN_PATH_VAIN_FLIGHTS	96U
+#define TERN_PATH_REST_NS	((u64)NSEC_PER_SEC)
+
 /**
  * struct tern_paths - a sender's knowledge of its paths
  * @frozen_until: no new path is explored before this time
  * @ring: the recycled paths, which the next flights take in order
  * @head: the index of the oldest entry of @ring, modulo %TERN_PATH_RING
  * @count: the number of entries in @ring
- * @last_good: the path that most recently delivered a flight or a probe
+ * @last_good: the path that most recently delivered a probe, or a flight while spraying
  * @last_explored: the new path that was tried last, modulo %TERN_PATHS
  * @congested_flights: counts the delivered flights that met congestion
  * @spray_flights: the number of flights that must arrive in order for spraying to stop;
  *	0 while the sender uses one path
+ * @vain_flights: the flights of all trials since the last rest, or since a flight was overtaken
  * @parallel: a flight has overtaken another since spraying began, so there are several real paths
  * @enabled: the sender may use other paths than 0
  */
@@ -57,8 +63,9 @@ struct tern_paths {
 	u8 last_explored;
 	u8 congested_flights;
 	u8 spray_flights;
-	bool parallel;
-	bool enabled;
+	u8 vain_flights;
+	bool parallel : 1;
+	bool enabled : 1;
 };
 
 /* Returns the path for a flight of new packets. */
@@ -104,13 +111,18 @@ static inline void tern_paths_stop_spraying(struct tern_paths *paths)
  * Notes whether a delivered flight was overtaken. Flights on one real path never overtake
  * each other, so a long run of flights in order shows that spraying gains nothing.
  */
-static inline void tern_paths_note_order(struct tern_paths *paths, bool overtaken)
+static inline void tern_paths_note_order(struct tern_paths *paths, bool overtaken, u64 now)
 {
 	if (!paths->spray_flights)
 		return;
 	if (overtaken) {
 		paths->spray_flights = U8_MAX;
+		paths->vain_flights = 0;
 		paths->parallel = true;
+	} else if (!paths->parallel && ++paths->vain_flights == TERN_PATH_VAIN_FLIGHTS) {
+		paths->vain_flights = 0;
+		paths->frozen_until = now + TERN_PATH_REST_NS;
+		tern_paths_stop_spraying(paths);
 	} else if (!--paths->spray_flights) {
 		tern_paths_stop_spraying(paths);
 	}
@@ -119,7 +131,9 @@ static inline void tern_paths_note_order(struct tern_paths *paths, bool overtake
 /* Recycles the path of a delivered flight, or explores a new path in its place. */
 static inline void tern_paths_delivered(struct tern_paths *paths, u8 path, bool congested, u64 now)
 {
-	paths->last_good = path;
+	/* Or else the flights that are left from a trial would hand on their paths for ever. */
+	if (paths->spray_flights)
+		paths->last_good = path;
 	if (!congested || ++paths->congested_flights % TERN_PATH_EXPLORE_RATIO ||
 	    !tern_paths_explore(paths, now))
 		tern_paths_recycle(paths, path);

@@ -63,7 +63,10 @@ enum tern_flight_kind {
  * @duplicates: the count of duplicates in the latest SACK
  * @loss_memory: the number of flights to be delivered until the last loss or ECN mark is
  *	forgotten. Until then the probe timeout may be short, and needs a high-resolution timer.
- * @long_flights: set by the caller while each flight costs it a burst of its own
+ * @wide: set by the caller while it sends new flights in wide packets. Each such flight costs it a
+ *	burst of its own, and each packet on the wire has parts of several PSNs.
+ * @heavy_loss: a flight has lost more than a stray packet or two; only the caller clears this
+ * @active: responses have arrived since @last_activity, at a time that was not noted
  * @reorder_memory: the number of loss events until the last reordering or spurious retransmission
  *	is forgotten. The reordering window is 0 after that.
  * @probes: the number of probe timeouts since a packet was last delivered or found lost
@@ -87,8 +90,10 @@ struct tern_recovery {
 	u64 max_wait;
 	u16 marks;
 	u16 duplicates;
-	u16 loss_memory : 15;
-	u16 long_flights : 1;
+	u16 loss_memory : 13;
+	u16 wide : 1;
+	u16 heavy_loss : 1;
+	u16 active : 1;
 	u8 reorder_memory;
 	u8 probes;
 	struct tern_congestion cc;
@@ -165,6 +170,12 @@ void tern_recovery_sack(struct tern_recovery *r, const struct tern_sack *sack, u
 
 /* Processes the arrival of @count READ or atomic responses, from @psn on. */
 void tern_recovery_responses(struct tern_recovery *r, u32 psn, u32 count, u64 now);
+
+/*
+ * Does the same with no need for the time, if the responses are the next ones of the oldest flight
+ * and do not end it. Otherwise it returns false. The caller calls tern_recovery_expire() soon.
+ */
+bool tern_recovery_next_responses(struct tern_recovery *r, u32 psn, u32 count);
 
 /* Reduces the window for responses that arrived with an ECN mark. */
 void tern_recovery_marked(struct tern_recovery *r, u32 packets);
