@@ -301,7 +301,7 @@ static bool flight_met_congestion(const struct tern_flight *flight,
 }
 
 /*
- * Returns whether the order in which a flight was delivered shows that there are several real paths.
+ * Returns whether the order of a flight's delivery shows that there are several real paths.
  * A receiver's GRO holds each path's packets apart, and so reorders flights a little even on one
  * cable. The first evidence must therefore be a lead that only another queue can explain.
  */
@@ -328,7 +328,8 @@ static void loss_flight_delivered(struct tern_recovery *r, const struct tern_fli
 	if (flight == ack->newest && !ack->later_paths && !(flight->kind & TERN_FLIGHT_DELAYED) &&
 	    ack->path != TERN_PATH_OF_DELAYED_ACK)
 		tern_congestion_rtt_sample(&r->cc, ack->now - flight->sent, ack->now);
-	tern_paths_note_order(&r->paths, flight_shows_parallel_paths(r, flight, ack->now), ack->now);
+	tern_paths_note_order(&r->paths, flight_shows_parallel_paths(r, flight, ack->now),
+			      ack->now);
 	tern_paths_delivered(&r->paths, flight->path, flight_met_congestion(flight, &r->cc, ack),
 			     ack->now);
 }

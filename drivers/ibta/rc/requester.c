@@ -111,7 +111,7 @@ void tern_rc_send_rd_atomic(struct tern_hca_qp *q, struct tern_burst *burst,
 			    struct tern_send_wqe *wqe, u32 psn, u32 count, bool twice)
 {
 	struct tern_buffer buf = tern_send_buffer(&q->qp, wqe);
-	/* Lost responses say nothing against the bursts of requests, so such a repeat goes alone. */
+	/* Lost responses say nothing against bursts of requests, so such a repeat goes alone. */
 	bool alone = q->req.selective && tern_psn_before(psn, q->req.executed_psn);
 	struct tern_packet pkt;
 
