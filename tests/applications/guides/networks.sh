@@ -6,7 +6,8 @@
 . "$TOP/tests/applications/guides/lib.sh"
 . "$TOP/tests/harness/lib/two_hosts.sh"
 
-# classified DSCP PRIORITY: counts the bytes of RC packets that reach wb so, and of those that do not.
+# classified DSCP PRIORITY: counts the bytes of RC packets, standard or wide, that reach wb so, and of
+# those that do not.
 classified() {
 	far nft -f - <<-END
 		flush ruleset
@@ -15,8 +16,8 @@ classified() {
 			counter wrong {}
 			chain in {
 				type filter hook ingress device wb priority 0
-				${2:+vlan pcp $2} ip dscp $1 udp dport 4791 @th,64,8 < 0x20 counter name right accept
-				udp dport 4791 @th,64,8 < 0x20 counter name wrong
+				${2:+vlan pcp $2} ip dscp $1 udp dport 4791 @th,64,8 != 0x20-0xdf counter name right accept
+				udp dport 4791 @th,64,8 != 0x20-0xdf counter name wrong
 			}
 		}
 	END
