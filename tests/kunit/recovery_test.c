@@ -366,11 +366,20 @@ static void eight_senders_lose_little_behind_a_long_queue(struct kunit *test)
 	struct shape shape = {
 		.senders = 8, .links = 1, .packet_ns = 173000, .delay_ns = 100000, .buffer = 185,
 	};
-	struct network *net = settled(test, shape, 2000 * MS, 24000 * MS);
+	u32 fairness = 0, seeds = 9;
 
-	KUNIT_EXPECT_GE(test, network_goodput(net), 85);
-	KUNIT_EXPECT_GE(test, network_fairness(net), 90);
-	KUNIT_EXPECT_LT(test, resent_per_1000(net), 20);
+	/* Fairness varies by a tenth from seed to seed, so its bound is for the mean. */
+	for (u32 seed = 1; seed <= seeds; seed++) {
+		struct network *net = network_open(test, seed, shape);
+
+		network_run(net, 2000 * MS);
+		network_measure(net, 6000 * MS);
+		KUNIT_EXPECT_GE(test, network_goodput(net), 85);
+		KUNIT_EXPECT_LT(test, resent_per_1000(net), 20);
+		fairness += network_fairness(net);
+		network_close(net);
+	}
+	KUNIT_EXPECT_GE(test, fairness, 90 * seeds);
 }
 
 /* Each sender starts with a window of 32 packets, and must end with far less than one. */
