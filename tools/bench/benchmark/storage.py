@@ -16,6 +16,8 @@ DISK_MIB = 64
 VERIFIED_MIB = 8
 QUEUE_DEPTH = 32
 SERVICE = PORT + 1
+# A shorter run is mostly fio's start, and the first thousand requests of a connection.
+LEAST_SECONDS = 1
 # Under user-mode Linux, two system calls take twice as long as all the rest of a 4 KiB request.
 IN_BATCHES = [f"--iodepth_batch_submit={QUEUE_DEPTH // 2}", f"--iodepth_batch_complete_max={QUEUE_DEPTH}",
               f"--iodepth_batch_complete_min={QUEUE_DEPTH // 2}"]
@@ -106,7 +108,7 @@ def fio(bed: Testbed, pattern: str, size: int) -> Values:
         crossed = bed.watch_wire("tx" if direction == "write" else "rx")
         output = bed.run(["fio", "--name=bench", f"--filename={disk}", "--allow_file_create=0", "--direct=1",
                           "--ioengine=libaio", f"--iodepth={QUEUE_DEPTH}", f"--rw={pattern}", f"--bs={size}",
-                          "--time_based", f"--runtime={bed.seconds * 1000:.0f}ms", "--norandommap",
+                          "--time_based", f"--runtime={max(bed.seconds, LEAST_SECONDS) * 1000:.0f}ms", "--norandommap",
                           f"--iomem=mmapshared:{file}", "--scramble_buffers=0", "--randrepeat=0",
                           *(IN_BATCHES if bed.measure == "native" else []),
                           "--gtod_reduce=1", "--disk_util=0", "--thread", "--output-format=json"])
