@@ -101,6 +101,7 @@ def fio(bed: Testbed, pattern: str, size: int) -> Values:
     """fio's buffers are in a file, so that they can be compared with the disk after the timed run."""
     client, server = (end.machine for end in bed.ends)
     direction = "write" if pattern.endswith("write") else "read"
+    seconds = max(bed.seconds, LEAST_SECONDS)
     file = f"{client.scratch('/dev/shm')}/buffers"
     client.run(["truncate", "-s", str((QUEUE_DEPTH + 2) * size), file])
     before = server.checksums("/dev/ram0", size)
@@ -108,7 +109,7 @@ def fio(bed: Testbed, pattern: str, size: int) -> Values:
         crossed = bed.watch_wire("tx" if direction == "write" else "rx")
         output = bed.run(["fio", "--name=bench", f"--filename={disk}", "--allow_file_create=0", "--direct=1",
                           "--ioengine=libaio", f"--iodepth={QUEUE_DEPTH}", f"--rw={pattern}", f"--bs={size}",
-                          "--time_based", f"--runtime={max(bed.seconds, LEAST_SECONDS) * 1000:.0f}ms", "--norandommap",
+                          "--time_based", f"--runtime={seconds * 1000:.0f}ms", "--norandommap",
                           f"--iomem=mmapshared:{file}", "--scramble_buffers=0", "--randrepeat=0",
                           *(IN_BATCHES if bed.measure == "native" else []),
                           "--gtod_reduce=1", "--disk_util=0", "--thread", "--output-format=json"])
