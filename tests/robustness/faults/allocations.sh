@@ -234,7 +234,8 @@ test_refusal_of_roce_v1() {
 	roce_v1 N
 	link db wb "$B"
 	cm_uses_v1 da
-	first_fail 2 roce_v1_reject survives is_rejected
+	# The function allocates one skb, which need not take a second slab object.
+	first_fail 1 roce_v1_reject survives is_rejected
 }
 
 # A second taker for the frames makes Tern copy each.
