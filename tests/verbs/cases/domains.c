@@ -2,7 +2,6 @@
 /* Through libtern: parent and thread domains, and contexts that another process imports. */
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/wait.h>
 #include <rdma/ib_user_verbs.h>
 
 #include "own_queues.h"
@@ -88,14 +87,12 @@ CASE(another_process_uses_an_imported_pd)
 {
 	struct pair *p = create_pair();
 	pid_t child = fork();
-	int status;
 
 	if (!child) {
 		use_imported(p);
 		exit(EXIT_SUCCESS);
 	}
-	check_eq(waitpid(child, &status, 0), child);
-	check_eq(status, 0);
+	await_child(child);
 	expect_no_event(&p->a);
 	check(register_memory(&p->a, p->a.pd, ALL_RIGHTS));
 }

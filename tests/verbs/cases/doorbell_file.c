@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <tern_provider.h>
 
 #include "own_queues.h"
@@ -51,14 +50,6 @@ static int doorbell_of(const struct side *s)
 	}
 	check(found >= 0);
 	return found;
-}
-
-static void expect_exit(pid_t child)
-{
-	int status;
-
-	check_eq(waitpid(child, &status, 0), child);
-	check_eq(status, 0);
 }
 
 CASE(a_post_needs_no_other_file)
@@ -110,7 +101,7 @@ CASE(a_child_rings_but_does_not_keep_the_context)
 		check_eq(ibv_close_device(p->a.context), 0);
 		exit(EXIT_SUCCESS);
 	}
-	expect_exit(child);
+	await_child(child);
 	transfer(p, SEND, 0, 100);
 
 	pair_close(p);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <linux/userfaultfd.h>
 
 #include "regions.h"
@@ -247,10 +246,8 @@ CASE(removal_ends_the_wait)
 	struct ibv_pd *pd = ibv_alloc_pd(ibv_open_device(port_b.device));
 	pid_t child = start_waiter(pd, fresh_range(pd, ON_DEMAND, false), EIO);
 	char command[128];
-	int status;
 
 	snprintf(command, sizeof(command), "rdma link del %s", port_b.device->name);
 	check_eq(system(command), 0);
-	check_eq(waitpid(child, &status, 0), child);
-	check_eq(status, 0);
+	await_child(child);
 }

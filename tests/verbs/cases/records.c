@@ -35,14 +35,6 @@ static int count_lines(const char *command)
 	return lines;
 }
 
-static void await_child(pid_t child)
-{
-	int status;
-
-	check_eq(waitpid(child, &status, 0), child);
-	check_eq(status, 0);
-}
-
 CASE(a_transition_names_what_is_missing_or_surplus)
 {
 	struct pair *p = create_pair();

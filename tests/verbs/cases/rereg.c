@@ -2,7 +2,6 @@
 /* Re-registration: B changes a region's memory, PD and rights, and the region keeps its keys. */
 #include <pthread.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #include "regions.h"
 
@@ -126,14 +125,12 @@ CASE(another_process_cannot_pin_the_address_again)
 	struct pair *p = open_pair();
 	struct ibv_mr *mr = fresh_region(p->b.pd, IBV_ACCESS_REMOTE_READ);
 	pid_t child = fork();
-	int status;
 
 	if (!child) {
 		expect_failure(ibv_rereg_mr(mr, RIGHTS, NULL, NULL, 0, ALL_RIGHTS), EACCES);
 		_exit(0);
 	}
-	check_eq(waitpid(child, &status, 0), child);
-	check_eq(status, 0);
+	await_child(child);
 }
 
 CASE(window_holds_the_region)

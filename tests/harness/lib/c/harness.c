@@ -83,6 +83,14 @@ bool keep_waiting(__u64 start_ms, unsigned int limit_ms)
 	return in_time;
 }
 
+void await_child(pid_t child)
+{
+	int status;
+
+	check_eq(waitpid(child, &status, 0), child);
+	check_eq(status, 0);
+}
+
 __u64 hw_counter(const struct ibv_device *device, const char *name)
 {
 	char path[2 * IBV_SYSFS_PATH_MAX];

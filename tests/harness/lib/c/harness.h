@@ -62,6 +62,8 @@ void check_eq_at(const char *file, int line, const char *text, __s64 got, __s64 
 __u64 now_ms(void);
 /* Naps briefly, and says whether fewer than @limit_ms have passed since @start_ms. */
 bool keep_waiting(__u64 start_ms, unsigned int limit_ms);
+/* Waits for a child process, which must exit with status 0. */
+void await_child(pid_t child);
 
 __u64 hw_counter(const struct ibv_device *device, const char *name);
 
