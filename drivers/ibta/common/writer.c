@@ -19,30 +19,33 @@ static u32 ibta_header_crc(struct tern_flow *flow, u8 *header, u32 header_len, u
 	return crc;
 }
 
-void tern_seal_packet(struct tern_flow *flow, u8 *packet, u32 len)
+/* Gives a finished packet its ICRC. @index is the packet's place in its burst. */
+static void ibta_seal(struct tern_flow *flow, u8 *packet, u32 len, u32 index)
 {
 	u32 covered = len - TERN_ICRC_LEN;
 
-	put_unaligned_le32(~ibta_header_crc(flow, packet, covered, len, 0), packet + covered);
+	put_unaligned_le32(~ibta_header_crc(flow, packet, covered, len, index), packet + covered);
+}
+
+void tern_seal_packet(struct tern_flow *flow, u8 *packet, u32 len)
+{
+	ibta_seal(flow, packet, len, 0);
 }
 
 /* Adds a whole short message to its headers. One pass over the packet then gives the ICRC. */
 static int ibta_finish_short(struct tern_burst *burst, u8 *packet, u32 len,
 			     const struct tern_piece *payload, const struct tern_buffer *buf)
 {
-	u32 covered = len - TERN_ICRC_LEN;
-
 	if (payload->len) {
 		int err;
 
 		/* The payload overwrites all of its last word but the pad. */
-		put_unaligned(0, (u32 *)(packet + covered) - 1);
+		put_unaligned(0, (u32 *)(packet + len - TERN_ICRC_LEN) - 1);
 		err = tern_buffer_read_short(buf, payload->bytes, payload->len);
 		if (err)
 			return err;
 	}
-	put_unaligned_le32(~ibta_header_crc(burst->flow, packet, covered, len, burst->count),
-			   packet + covered);
+	ibta_seal(burst->flow, packet, len, burst->count);
 	return 0;
 }
 
